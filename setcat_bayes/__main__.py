@@ -1,0 +1,4 @@
+from setcat_bayes.cli import main
+
+if __name__ == "__main__":
+    main()

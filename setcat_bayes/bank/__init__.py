@@ -1,0 +1,7 @@
+"""The calibrated item bank, its file, and exchange with other programs."""
+
+from setcat_bayes.bank.bank import Bank
+from setcat_bayes.bank.parameters import Parameters
+from setcat_bayes.bank.population import Regression, Term
+
+__all__ = ["Bank", "Parameters", "Regression", "Term"]

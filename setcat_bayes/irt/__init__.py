@@ -1,0 +1,1 @@
+"""Response probabilities, their derivatives and information: the only home of these formulas."""

@@ -1,0 +1,46 @@
+"""The one way in which numba kernels are compiled and cached."""
+
+import hashlib
+from collections.abc import Callable
+from functools import cache
+from pathlib import Path
+from typing import Any, cast
+
+import numba
+
+_FINGERPRINT = "source_fingerprint"
+
+
+def kernel[F: Callable[..., Any]](**options: Any) -> Callable[[F], F]:
+    """Compile a function with numba: cached on disk, free of the GIL, dividing as NumPy does.
+
+    numba renews a cache entry only when the function's own file changes. The entry's name
+    therefore also carries a fingerprint of every kernel that the file imports by name.
+    """
+
+    def compile_function(function: F) -> F:
+        imported = {
+            getattr(value, _FINGERPRINT)
+            for value in function.__globals__.values()
+            if isinstance(value, numba.core.dispatcher.Dispatcher)
+            and hasattr(value, _FINGERPRINT)
+            and value.__module__ != function.__module__
+        }
+        fingerprint = _fingerprint(function.__code__.co_filename, *sorted(imported))
+        function.__qualname__ += f"_{fingerprint}"
+        settings = {"cache": True, "nogil": True, "error_model": "numpy"} | options
+        compiled = numba.njit(**settings)(function)
+        setattr(compiled, _FINGERPRINT, fingerprint)
+        return cast(F, compiled)
+
+    return compile_function
+
+
+def source_fingerprint(compiled: Callable[..., Any]) -> str:
+    """A digest of a kernel's file and of all the kernels that it imports."""
+    return str(getattr(compiled, _FINGERPRINT))
+
+
+@cache
+def _fingerprint(path: str, *imported: str) -> str:
+    return hashlib.sha256(Path(path).read_bytes() + "".join(imported).encode()).hexdigest()[:12]
