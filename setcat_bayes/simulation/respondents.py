@@ -1,0 +1,121 @@
+"""Synthetic people, who answer as a bank's values say that they would."""
+
+import math
+from dataclasses import replace
+
+import numpy as np
+from numpy.typing import NDArray
+
+from setcat_bayes.bank import Bank
+from setcat_bayes.data import Code
+from setcat_bayes.irt.response import Floats, Indices, fill_probabilities
+from setcat_bayes.jit import kernel
+
+type Seed = int | np.random.Generator | np.random.SeedSequence | list[int]
+
+
+@kernel()
+def draw_categories(
+    eta: Floats,
+    item: Indices,
+    uniform: Floats,
+    intercepts: Floats,
+    n_categories: Indices,
+    guessing: Floats,
+) -> Indices:
+    """One category per entry: the first whose cumulative probability passes ``uniform``."""
+    drawn = np.zeros(len(eta), dtype=np.int64)
+    probability = np.empty(intercepts.shape[1])
+    for n in range(len(eta)):
+        j = item[n]
+        fill_probabilities(eta[n], intercepts[j], n_categories[j], guessing[j], probability)
+        cumulative = probability[0]
+        while drawn[n] < n_categories[j] - 1 and cumulative <= uniform[n]:
+            drawn[n] += 1
+            cumulative += probability[drawn[n]]
+    return drawn
+
+
+def answer_categories(bank: Bank, eta: Floats, item: Indices, uniform: Floats) -> Indices:
+    """`draw_categories` at the bank's values."""
+    values = bank.values
+    return draw_categories(
+        eta, item, uniform, values.intercepts, bank.n_categories, values.guessing
+    )
+
+
+def code_table(bank: Bank) -> NDArray[np.object_]:
+    """The answer code of each item (row) and category (column)."""
+    codes = np.full(bank.values.intercepts.shape, None, dtype=object)
+    for row, scale in zip(codes, bank.scales, strict=True):
+        scored = sorted(set(scale.categories))
+        for category in range(scale.n_categories):
+            # No code may score this category, which then only the prior supports.
+            row[category] = scale.code_for(min(scored, key=lambda k: abs(k - category)))
+    return codes
+
+
+def possible_truth(bank: Bank, rng: np.random.Generator) -> Bank:
+    """The bank fixed at one of its posterior draws: a world in which it might be used."""
+    if bank.draws is None:
+        return bank
+    chosen = rng.integers(len(bank.draws.slopes))
+    return replace(bank, values=bank.draws.map(lambda part: part[chosen].copy()), draws=None)
+
+
+def draw_abilities(
+    bank: Bank, n: int, rng: np.random.Generator, mean: float | Floats | None = None
+) -> Floats:
+    """``(n, dimensions)`` values from the bank's population, or from it moved to ``mean``."""
+    deviations = rng.standard_normal((n, len(bank.dimensions)))
+    centre = bank.values.mean if mean is None else mean
+    return centre + deviations @ np.linalg.cholesky(bank.values.covariance).T
+
+
+def draw_testlet_effects(bank: Bank, n: int, rng: np.random.Generator) -> Floats:
+    """``(n, testlets + 1)`` effects. The last, which single items index by -1, is zero."""
+    spreads = bank.values.testlet_sd
+    spreads = np.zeros(1) if spreads is None else np.append(spreads, 0.0)
+    return rng.standard_normal((n, len(spreads))) * spreads
+
+
+def position_shift(bank: Bank, position: int | Indices) -> Floats:
+    """What a place in the test, counted from 1, adds to the linear predictor."""
+    effect = bank.values.position_effect
+    return (0.0 if effect is None else -effect) * (np.asarray(position) - bank.position_centre)
+
+
+class Respondent:
+    """One synthetic test taker.
+
+    With the same ``seed``, the same item gets the same answer whichever items came before, so
+    two designs can be compared on the same people. For a rating, ``theta`` is the ratee's
+    proficiency less the rater's harshness.
+    """
+
+    def __init__(self, bank: Bank, theta: float | list[float] | Floats, seed: Seed = 0) -> None:
+        rng = np.random.default_rng(seed)
+        slopes = bank.values.slopes
+        testlets = draw_testlet_effects(bank, 1, rng)[0, bank.item_testlet]
+        self._bank = bank
+        self._eta = slopes @ np.atleast_1d(theta) + slopes.sum(axis=1) * testlets
+        self._uniform = rng.random(len(slopes))
+        self._time_noise = rng.standard_normal(len(slopes))
+        self._pace = rng.standard_normal()
+
+    def answer(self, item: str, position: int = 1) -> Code:
+        """The answer to ``item`` when it comes at ``position``, in the bank's codes."""
+        bank = self._bank
+        j = np.array([bank.items.index(item)])
+        eta = self._eta[j] + position_shift(bank, position)
+        category = answer_categories(bank, eta, j, self._uniform[j])[0]
+        return bank.scales[j[0]].code_for(category)
+
+    def seconds(self, item: str) -> float | None:
+        """How long the answer takes; None if the bank has no times."""
+        timing = self._bank.timing
+        if timing is None:
+            return None
+        j = self._bank.items.index(item)
+        own = timing.residual_sd * self._time_noise[j] - timing.pace_sd * self._pace
+        return math.exp(timing.log_seconds[j] + own)
