@@ -205,6 +205,10 @@ class Bank:
     def scale_of(self) -> dict[str, Scale]:
         return dict(zip(self.items, self.scales, strict=True))
 
+    def draw(self, number: int) -> Parameters:
+        """One joint draw; in a bank of fixed values, the values."""
+        return self.values if self.draws is None else self.draws.map(lambda part: part[number])
+
     def index_of(self, items: Iterable[str]) -> NDArray[np.int64]:
         """The places of ``items`` in the bank. An unknown item is refused."""
         items = list(items)

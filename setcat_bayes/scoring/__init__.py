@@ -1,0 +1,29 @@
+"""People's posteriors given a bank: scores, plausible values and group means."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from setcat_bayes.scoring.draws import PersonDraws as PersonDraws
+    from setcat_bayes.scoring.draws import draw_persons as draw_persons
+    from setcat_bayes.scoring.persons import Scorer as Scorer
+    from setcat_bayes.scoring.persons import score_persons as score_persons
+    from setcat_bayes.scoring.scores import Scores as Scores
+    from setcat_bayes.scoring.scores import score as score
+
+# Names load on first use, so that an adaptive test imports only the kernels that it needs.
+_HOMES = {
+    "PersonDraws": "draws",
+    "Scorer": "persons",
+    "Scores": "scores",
+    "draw_persons": "draws",
+    "score": "scores",
+    "score_persons": "persons",
+}
+__all__ = list(_HOMES)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)

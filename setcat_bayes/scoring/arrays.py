@@ -1,0 +1,125 @@
+"""A bank and people's answers, laid out for the kernels."""
+
+import os
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from itertools import pairwise
+from typing import NamedTuple, Self
+
+import numpy as np
+import pandas as pd
+
+from setcat_bayes.bank import Bank, Parameters
+from setcat_bayes.data import Responses
+from setcat_bayes.errors import InputError
+from setcat_bayes.irt.response import Floats, Indices
+
+PEOPLE_PER_BLOCK = 8192
+_FEWEST_PER_BLOCK = 256
+
+
+class Items(NamedTuple):
+    """One set of item values, with zeros for the effects that the bank lacks."""
+
+    slopes: Floats
+    intercepts: Floats
+    n_categories: Indices
+    guessing: Floats
+    testlet: Indices
+    testlet_sd: Floats
+    position_effect: float
+
+    @classmethod
+    def of(cls, bank: Bank, values: Parameters) -> Self:
+        return cls(
+            own(values.slopes),
+            own(values.intercepts),
+            bank.n_categories,
+            own(values.guessing),
+            bank.item_testlet,
+            np.zeros(0) if values.testlet_sd is None else own(values.testlet_sd),
+            0.0 if values.position_effect is None else float(values.position_effect),
+        )
+
+
+class Answers(NamedTuple):
+    """The answers of consecutive people: person by person, and within each, unit by unit."""
+
+    start: Indices  # (people + 1,)
+    item: Indices  # places in the bank
+    category: Indices
+    position: Floats  # from the bank's centre; 0 where unknown
+
+
+class Block(NamedTuple):
+    people: slice
+    answers: Answers
+    entries: Indices  # each answer's place in the responses
+
+
+def own(values: Floats) -> Floats:
+    """A writable, contiguous copy: any other kind of array would compile the kernels anew."""
+    return np.array(values, dtype=np.float64, order="C")
+
+
+def item_ranks(bank: Bank) -> Indices:
+    """An order of the items that keeps each testlet together."""
+    return np.argsort(np.argsort(bank.item_testlet, kind="stable"))
+
+
+def centred_positions(bank: Bank, position: Floats | None, order: Indices) -> Floats:
+    if position is None or bank.values.position_effect is None:
+        return np.zeros(len(order))
+    return np.nan_to_num(position[order] - bank.position_centre)
+
+
+def bank_places(bank: Bank, responses: Responses) -> Indices:
+    """The place in the bank of each of ``responses.item.ids``; -1 for some that nobody answered."""
+    places = pd.Index(bank.items).get_indexer(responses.item.ids)
+    answered = np.flatnonzero(responses.item.counts)
+    for j, place in zip(answered, bank.index_of(responses.item.ids[answered]), strict=True):
+        if responses.scales[j].category_of != bank.scales[place].category_of:
+            raise InputError(
+                f"Item {bank.items[place]!r} was read with other answer codes than the bank's. "
+                "Read the answers with scales=bank.scale_of."
+            )
+    return places.astype(np.int64)
+
+
+def split_answers(bank: Bank, responses: Responses) -> list[Block]:
+    """Blocks of people, in the order of their ids, to be worked on side by side."""
+    if bank.is_rating or responses.person is None:
+        raise InputError("People are scored from test answers and a test's bank, not ratings.")
+    person, places, ranks = responses.person, bank_places(bank, responses), item_ranks(bank)
+    start = np.concatenate([[0], person.counts.cumsum()])
+    grouped = (person.index[1:] >= person.index[:-1]).all()
+    by_person = None if grouped else np.argsort(person.index, kind="stable")
+
+    def block(people: slice) -> Block:
+        rows = np.arange(start[people.start], start[people.stop])
+        rows = rows if by_person is None else by_person[rows]
+        item = places[responses.item.index[rows]]
+        order = np.argsort(person.index[rows] * len(ranks) + ranks[item], kind="stable")
+        rows = rows[order]
+        answers = Answers(
+            start[people.start : people.stop + 1] - start[people.start],
+            item[order],
+            responses.category[rows].astype(np.int64),
+            centred_positions(bank, responses.position, rows),
+        )
+        return Block(people, answers, rows)
+
+    size = int(np.clip(len(person) // 16, _FEWEST_PER_BLOCK, PEOPLE_PER_BLOCK))
+    edges = [*range(0, len(person), size), len(person)]
+    return side_by_side(block, [slice(*ends) for ends in pairwise(edges)])
+
+
+def side_by_side[T, R](
+    work: Callable[[T], R], tasks: Sequence[T], workers: int | None = None
+) -> list[R]:
+    """``work`` on each task, on all cores by default. The kernels release the GIL."""
+    workers = min(workers or os.cpu_count() or 1, len(tasks))
+    if workers <= 1:
+        return [work(task) for task in tasks]
+    with ThreadPoolExecutor(workers) as pool:
+        return list(pool.map(work, tasks))
