@@ -1,0 +1,54 @@
+"""Final scores of ratees and raters against a bank."""
+
+from dataclasses import replace
+
+from setcat_bayes.bank import Bank
+from setcat_bayes.data import Responses, components
+from setcat_bayes.errors import InputError
+from setcat_bayes.scoring.rating_bayes import posterior_scores
+from setcat_bayes.scoring.rating_design import Evaluations
+from setcat_bayes.scoring.rating_jml import jml_scores
+from setcat_bayes.scoring.rating_priors import PriorSource, RatingPriors
+from setcat_bayes.scoring.rating_tables import RatingScores, rating_scores
+
+
+def score_ratings(
+    bank: Bank, responses: Responses, method: str = "bayes", priors: PriorSource = None
+) -> RatingScores:
+    """Score ratees and raters on the bank's scale.
+
+    Parameters
+    ----------
+    method
+        ``"bayes"``: posterior means and central 95% intervals, which allow for the bank's
+        uncertainty, its rater-by-ratee effect and its facets. ``"jml"``: joint maximum likelihood.
+    priors
+        Earlier scores on the same scale: a `RatingScores`, a folder that holds ratees.csv and
+        raters.csv, or one of those tables. Only ``"bayes"`` can use them.
+    """
+    if not (bank.is_rating and responses.is_rating):
+        raise InputError("Ratees are scored from ratings and a rating bank, not from a test's.")
+    if method not in ("bayes", "jml"):
+        raise InputError(f"method must be 'bayes' or 'jml', got {method!r}.")
+    if method == "jml" and priors is not None:
+        raise InputError("Joint maximum likelihood uses no priors. Drop them, or use 'bayes'.")
+    earlier = RatingPriors.read(priors)
+    evaluations, groups = Evaluations.of(bank, responses), components(responses)
+    if method == "bayes":
+        estimates = posterior_scores(evaluations, earlier)
+    else:
+        estimates = jml_scores(evaluations, groups)
+    scores = rating_scores(bank, responses, *estimates, groups=groups)
+
+    notes = list(scores.notes)
+    for name in bank.facets:
+        if name not in responses.facets or "" in responses.facets[name].ids:
+            notes.append(
+                f"The bank has the facet {name!r}, which some ratings do not give. They are taken "
+                "to be at an average level, so their scores include the effect of their own."
+            )
+    for role, known in (("ratee", earlier.ratees), ("rater", earlier.raters)):
+        if known:
+            ids = getattr(scores, f"{role}s")[role]
+            notes.append(f"{ids.isin(known).sum():,} of {len(ids):,} {role}s had an earlier score.")
+    return replace(scores, notes=tuple(notes))
