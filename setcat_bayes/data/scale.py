@@ -4,6 +4,8 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Self
 
+from setcat_bayes.data.wording import listed
+
 type Code = int | str
 
 
@@ -35,3 +37,15 @@ class Scale:
     def code_for(self, category: int) -> Code:
         """The first code that scores ``category``."""
         return self.codes[self.categories.index(category)]
+
+    @cached_property
+    def as_run(self) -> range | None:
+        """The codes as a range, if they are consecutive integers."""
+        first = self.codes[0]
+        if not isinstance(first, int):
+            return None
+        run = range(first, first + len(self.codes))
+        return run if tuple(run) == self.codes else None
+
+    def __str__(self) -> str:
+        return f"{self.codes[0]} to {self.codes[-1]}" if self.as_run else listed(self.codes, 12)

@@ -1,0 +1,264 @@
+"""The steps from a user's tables to checked `Responses`."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from setcat_bayes.data.answers import Answers, long_answers, wide_answers
+from setcat_bayes.data.coding import NO_ANSWER, code_answers
+from setcat_bayes.data.covariates import read_covariates
+from setcat_bayes.data.declarations import declarations
+from setcat_bayes.data.formats import Source, open_table
+from setcat_bayes.data.ids import natural_order, note_doubtful, suggestion
+from setcat_bayes.data.layout import Layout, expected_headers, find_layout
+from setcat_bayes.data.order_and_time import read_positions, read_seconds
+from setcat_bayes.data.patterns import Names
+from setcat_bayes.data.people import People, name_anonymous, read_people
+from setcat_bayes.data.responses import Factor, Responses
+from setcat_bayes.data.scale import Scale
+from setcat_bayes.data.side_tables import SideTable, attributes_of, open_items
+from setcat_bayes.data.spec import DataSpec
+from setcat_bayes.data.summary import category_notes
+from setcat_bayes.data.surveys import strip_export
+from setcat_bayes.data.table import Table
+from setcat_bayes.data.wide import item_columns
+from setcat_bayes.data.wording import Findings, listed, quoted
+from setcat_bayes.errors import InputError
+
+
+def read_responses(
+    source: Source,
+    *,
+    items: Source | None = None,
+    persons: Source | None = None,
+    spec: DataSpec | Mapping[str, Any] | None = None,
+    scales: Mapping[str, Scale] | None = None,
+    new_items: bool = True,
+    anonymous: bool = True,
+) -> Responses:
+    """Read and check answers or ratings, long or wide. One `InputError` lists every problem.
+
+    Parameters
+    ----------
+    source, items, persons
+        Paths, DataFrames or xarray objects.
+    spec
+        Column names, scales, keys and missing codes, where the defaults do not fit.
+    scales
+        A bank's scales by item. Those items are read with the bank's codes.
+    new_items
+        Whether items outside ``scales`` are allowed.
+    anonymous
+        Whether ratings without a rater are allowed. Each evaluation then gets its own.
+    """
+    spec, bank, findings = DataSpec.of(spec), dict(scales or {}), Findings()
+    item_table = None if items is None else open_items(items, spec, findings)
+    listed_items = [] if item_table is None else list(item_table.frame.index)
+    known = dict.fromkeys([*bank, *listed_items] if new_items or not bank else bank)
+    closed = item_table is not None or (bool(bank) and not new_items)
+
+    table = open_table(
+        source,
+        expected=[*expected_headers(spec), *known],
+        name="The responses table",
+        encoding=spec.encoding,
+        sheet=spec.sheet,
+        usual_sheet="responses",
+        keep_index=True,
+    )
+    table = strip_export(table, findings)
+    if not len(table):
+        raise InputError(f"{table.name} holds no answers: there is nothing below its header.")
+    layout = find_layout(table, spec, known, findings)
+    if layout.is_long:
+        answers = long_answers(table, layout, spec, findings)
+    else:
+        columns = item_columns(table, layout, spec, known, findings, others_allowed=not closed)
+        answers = wide_answers(table, columns)
+    _check_ignored(spec, [*table.names, *answers.items, *known], findings)
+    if closed:
+        home = item_table.name if item_table and new_items else "the bank"
+        answers = _only_known(answers, known, home, findings)
+
+    declared = declarations(answers.items, spec, item_table, [*bank, *table.names], findings)
+    item_scales, kind_category = code_answers(
+        answers, declared, bank, spec, findings, is_rating=layout.is_rating
+    )
+    answered = np.zeros(len(table), dtype=bool)
+    answered[answers.row] = True
+    people = read_people(
+        table,
+        layout,
+        spec,
+        answered,
+        findings,
+        anonymous=anonymous,
+        one_item=len(answers.items) == 1,
+    )
+    cells = _single_answers(answers, kind_category, people, layout, spec, findings)
+    per_row = {
+        role: read(table, layout.roles[role], findings)
+        for role, read in (("position", read_positions), ("seconds", read_seconds))
+        if role in layout.roles
+    }
+    covariates = read_covariates(persons, table, layout, people, spec, findings)
+    if not len(cells) and not findings.problems and not bank:
+        findings.problem(f"{table.name} holds no answers: every score is blank or missing.")
+    findings.stop_on_problems()
+
+    row, kind = answers.row[cells], answers.kind[cells]
+    item = _item_factor(answers, kind, list(known), listed_items, spec, findings)
+    responses = Responses(
+        item=item,
+        category=kind_category[kind],
+        scales=tuple(item_scales[id_] for id_ in item.ids),
+        attributes=_attributes(item.ids, item_table, answers, layout),
+        covariates=covariates,
+        facets={name: facet.take(row) for name, facet in people.facets.items()},
+        layout=_in_words(layout),
+        **{role: factor.take(row) for role, factor in people.roles.items()},
+        **{role: None if values is None else values[row] for role, values in per_row.items()},
+    )
+    responses = _in_order(responses, people.sitting[row])
+    notes = [*findings.notes, *category_notes(responses, skip=bank)]
+    return replace(responses, notes=tuple(dict.fromkeys(notes)))
+
+
+def _check_ignored(spec: DataSpec, names: list[str], findings: Findings) -> None:
+    if spec.ignore:
+        present = Names(names)
+        if unknown := [pattern for pattern in spec.ignore if not present.matching(pattern)]:
+            findings.note(f"There is no column or item {listed(unknown)} to ignore.")
+
+
+def _only_known(
+    answers: Answers, known: Mapping[str, None], home: str, findings: Findings
+) -> Answers:
+    used = np.unique(answers.kind_item[answers.kind_counts > 0])
+    unknown = [place for place in used if answers.items[place] not in known]
+    findings.each(
+        unknown,
+        lambda place: (
+            f"{answers.where_item(place)}: item {quoted(answers.items[place])} is not in {home}."
+            f"{suggestion(answers.items[place], known)} Correct the id, add the item, or leave it "
+            "out with --ignore."
+        ),
+    )
+    return answers.without({answers.items[place] for place in unknown})
+
+
+def _single_answers(
+    answers: Answers,
+    kind_category: NDArray[np.int64],
+    people: People,
+    layout: Layout,
+    spec: DataSpec,
+    findings: Findings,
+) -> NDArray[np.intp]:
+    """The cells that hold an answer, once repeats are refused or resolved."""
+    identified = np.ones(len(answers.table), dtype=bool)
+    for role, factor in (*people.roles.items(), *people.facets.items()):
+        if role != "rater":
+            identified &= factor.index >= 0
+    cells = np.flatnonzero((kind_category != NO_ANSWER)[answers.kind] & identified[answers.row])
+    place = answers.row[cells]
+    key = people.sitting[place] * len(answers.items) + answers.kind_item[answers.kind[cells]]
+    ordered = np.sort(key)
+    if not (ordered[1:] == ordered[:-1]).any():
+        return cells
+    repeats = pd.Index(key).duplicated(keep="last" if spec.duplicates == "last" else "first")
+    if spec.duplicates != "refuse":
+        findings.note(
+            f"Of repeated answers the {spec.duplicates} is kept: {int(repeats.sum()):,} left out."
+        )
+        return cells[~repeats]
+
+    def describe(entry: int) -> str:
+        who = " on ".join(
+            f"{role} {quoted(factor.ids[factor.index[place[entry]]])}"
+            for role, factor in people.roles.items()
+            if factor.index[place[entry]] >= 0
+        )
+        item = answers.items[answers.kind_item[answers.kind[cells[entry]]]]
+        earlier = answers.table.rows[place[np.argmax(key == key[entry])]]
+        occasions = ", name the column that tells them apart with --facets," * layout.is_rating
+        return (
+            f"{answers.table.where(place[entry])}: a duplicate answer of {who} to item "
+            f"{quoted(item)}, which row {earlier} already holds. Delete one{occasions} or choose "
+            "with --duplicates first or last."
+        )
+
+    entries = np.flatnonzero(repeats)
+    findings.each(entries[np.unique(place[entries], return_index=True)[1]], describe)
+    return cells
+
+
+def _item_factor(
+    answers: Answers,
+    kind: NDArray[np.int64],
+    known: list[str],
+    listed_items: list[str],
+    spec: DataSpec,
+    findings: Findings,
+) -> Factor:
+    """The answered items: the known ones in their own order, then the rest in natural order."""
+    place = answers.kind_item[kind]
+    counts = np.bincount(place, minlength=len(answers.items))
+    used = {item for item, count in zip(answers.items, counts, strict=True) if count}
+    ids = [item for item in known if item in used] + natural_order(used.difference(known))
+    index = pd.Index(ids, dtype="str", name="item")
+    note_doubtful(index, "item", findings)
+    if unused := [
+        item for item in dict.fromkeys([*listed_items, *answers.items]) if item not in used
+    ]:
+        why = (
+            "have no answers or were not chosen"
+            if spec.ignore or spec.item_columns
+            else "have no answers"
+        )
+        findings.note(f"Items that {why} are left out: {listed(unused)}.")
+    return Factor(index, index.get_indexer(answers.items).astype(np.int64)[place])
+
+
+def _attributes(
+    ids: pd.Index, item_table: SideTable | None, answers: Answers, layout: Layout
+) -> pd.DataFrame:
+    frame = (
+        pd.DataFrame(index=ids) if item_table is None else attributes_of(item_table).reindex(ids)
+    )
+    if not layout.is_long and "text" not in frame:
+        questions = {
+            item: question
+            for item, header in zip(answers.items, answers.headers, strict=True)
+            if (question := answers.table.variable(header).question)
+        }
+        if questions:
+            frame["text"] = pd.Series(questions, dtype="str")
+    return frame
+
+
+def _in_order(responses: Responses, sitting: NDArray[np.int64]) -> Responses:
+    """Name the anonymous raters, and sort the answers by sitting and item."""
+    if responses.rater is not None and responses.ratee is not None:
+        others = [responses.ratee, *responses.facets.values()]
+        rater, made_up = name_anonymous(
+            responses.rater, others, sitting, responses.item.index, responses.category
+        )
+        responses = replace(responses, rater=rater, anonymous=made_up)
+        if made_up.any():
+            sitting = responses.evaluation.index
+    key = sitting * len(responses.item) + responses.item.index
+    return responses.select(np.argsort(key, kind="stable"))
+
+
+def _in_words(layout: Layout) -> str:
+    origin = f" from {layout.platform.name}" if layout.platform and not layout.is_long else ""
+    columns = ", ".join(
+        role if role == header else f"{role} = {quoted(header)}"
+        for role, header in (*layout.roles.items(), *layout.facets.items())
+    )
+    return f"{'long' if layout.is_long else 'wide'}{origin}" + (f" ({columns})" if columns else "")

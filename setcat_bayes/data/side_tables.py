@@ -1,0 +1,176 @@
+"""The items table and the persons table."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+import pandas as pd
+
+from setcat_bayes.data.cells import Column, header_key, is_missing_word, matching, point_form
+from setcat_bayes.data.formats import Source, read_table
+from setcat_bayes.data.ids import first_places, hide_identities, id_column
+from setcat_bayes.data.limits import MAX_DIMENSIONS, MAX_ITEMS, require_within
+from setcat_bayes.data.privacy import is_address, is_personal
+from setcat_bayes.data.spec import DataSpec
+from setcat_bayes.data.table import Table
+from setcat_bayes.data.wording import Findings, listed, quoted
+
+CODING_COLUMNS = ("codes", "labels", "key", "reverse")
+_TEXT_COLUMNS = ("dimension", "unit", "text", *CODING_COLUMNS)
+
+
+@dataclass(frozen=True)
+class SideTable:
+    """Text columns indexed by id, with each id's row number for messages."""
+
+    name: str
+    frame: pd.DataFrame
+    rows: pd.Series = field(repr=False)
+
+    def where(self, id_: str) -> str:
+        return f"{self.name}, row {self.rows[id_]}"
+
+
+def dimensions_of(cell: object) -> tuple[str, ...]:
+    """The dimensions that a cell of the column ``dimension`` names; none if it is blank."""
+    if not isinstance(cell, str):
+        return ()
+    return tuple(dict.fromkeys(name.strip() for name in cell.split("+") if name.strip()))
+
+
+def read_items(source: Source, *, encoding: str = "utf-8") -> pd.DataFrame:
+    """The attributes in an items table, as text, indexed by item in the table's order."""
+    findings = Findings()
+    items = open_items(source, DataSpec.model_construct(encoding=encoding), findings)
+    findings.stop_on_problems()
+    return attributes_of(items)
+
+
+def attributes_of(items: SideTable) -> pd.DataFrame:
+    # The key stays: it also tells how to score the options of an item calibrated as 0 and 1.
+    return items.frame.drop(columns=["codes", "labels", "reverse"], errors="ignore")
+
+
+def open_items(source: Source, spec: DataSpec, findings: Findings) -> SideTable:
+    table = read_table(
+        source,
+        optional=["item", *_TEXT_COLUMNS, *filter(None, [spec.item])],
+        name="The items table",
+        encoding=spec.encoding,
+        usual_sheet="items",
+    )
+    require_within(table.name, len(table), MAX_ITEMS, "items")
+    header = _id_header(table, ["item", spec.item, "item id"], findings)
+    items = _indexed(table, header, id_column(table, header, findings), "item", findings)
+    if not len(table):
+        findings.problem(f"{table.name} lists no items.")
+    if "dimension" in items.frame:
+        _check_dimensions(items, findings)
+    return items
+
+
+def open_persons(source: Source, spec: DataSpec, id_name: str, findings: Findings) -> SideTable:
+    """``id_name`` is the header of the ids in the responses, which this table may use as well."""
+    table = read_table(
+        source,
+        optional=["person", id_name],
+        name="The persons table",
+        encoding=spec.encoding,
+        usual_sheet="persons",
+    )
+    header = _id_header(table, ["person", id_name, "person id"], findings)
+    ids = id_column(table, header, findings)
+    if not spec.keep_identities:
+        ids = hide_identities(ids, id_name, Findings())
+    personal = [name for name in table.names if name != header and _identifies(table, name)]
+    if personal:
+        findings.note(
+            f"Columns of the persons table that could identify people are not kept: "
+            f"{listed(personal)}."
+        )
+    return _indexed(table, header, ids, "person", findings, personal)
+
+
+def _id_header(table: Table, names: list[str | None], findings: Findings) -> str:
+    found = [header for name in [*names, "Unnamed: 0"] if name and (header := table.find(name))]
+    if not found:
+        findings.problem(table.lacks(str(names[0])))
+        findings.stop_on_problems()
+    return found[0]
+
+
+def _identifies(table: Table, header: str) -> bool:
+    column = table.labelled(header)
+    if is_personal(header) or is_address(column.texts).any():
+        return True
+    # Words that differ from person to person are no covariate, and are probably names.
+    words = matching(column.texts, r"\pL{2}")
+    return bool(words.sum() > max(20, 0.9 * column.counts.sum()))
+
+
+def _indexed(
+    table: Table,
+    header: str,
+    ids: Column,
+    role: str,
+    findings: Findings,
+    dropped: list[str] | None = None,
+) -> SideTable:
+    places = np.flatnonzero(ids.index >= 0)
+    first = places[first_places(ids.index[places].astype(np.int64), len(ids.texts))]
+    findings.each(
+        places[first[ids.index[places]] != places],
+        lambda place: (
+            f"{table.where(place)}: {role} {quoted(ids.at(place))} is already in row "
+            f"{table.rows[first[ids.index[place]]]}. Keep one of the two."
+        ),
+    )
+    columns = {
+        name: text_values(table, name, findings).to_pandas()
+        for name in table.names
+        if name not in (header, *(dropped or ())) and not header_key(name).startswith("unnamed:")
+    }
+    frame = pd.DataFrame(columns, index=pd.Index(ids.to_pandas(), name=role))
+    kept = np.sort(first)
+    return SideTable(table.name, frame.iloc[kept], pd.Series(table.rows[kept], frame.index[kept]))
+
+
+def text_values(table: Table, header: str, findings: Findings) -> Column:
+    """Text with R's NA made blank, and with numbers in the form that Python reads."""
+    column = table.labelled(header)
+    absent = is_missing_word(column.texts)
+    others = column.blanking(absent)
+    texts, clear = point_form(others.texts, decimal_comma=table.decimal_comma)
+    if header not in _TEXT_COLUMNS and clear.any():
+        if clear.all():
+            return others.with_texts(texts)
+        if others.counts[clear].sum() > 0.9 * others.counts.sum() and clear.sum() > 10:
+            table.numbers(header, findings)  # names the cells that would make numbers into levels
+    # "None" is a level like any other, and among two-letter codes NA is Namibia.
+    if len(others.texts) and matching(others.texts, "^[A-Z]{2}$").all():
+        return column
+    return column.blanking(matching(column.texts, r"^(NA|NaN|nan|NULL|<NA>|\.)$"))
+
+
+def _check_dimensions(items: SideTable, findings: Findings) -> None:
+    named = {item: dimensions_of(cell) for item, cell in items.frame["dimension"].items()}
+    dimensions = list(dict.fromkeys(name for names in named.values() for name in names))
+    require_within(items.name, len(dimensions), MAX_DIMENSIONS, "dimensions")
+    if not dimensions:
+        del items.frame["dimension"]
+        return
+    findings.each(
+        [item for item, names in named.items() if not names],
+        lambda item: (
+            f"{items.where(item)}: item {quoted(item)} has no dimension, though others have. "
+            f"Give it one of {listed(dimensions)}."
+        ),
+    )
+    spellings: dict[str, str] = {}
+    for item, names in named.items():
+        for name in names:
+            if (other := spellings.setdefault(name.casefold(), name)) != name:
+                findings.problem(
+                    f"{items.where(str(item))}: the dimension {quoted(name)} is spelled "
+                    f"{quoted(other)} above. Use one spelling."
+                )
+    items.frame["dimension"] = pd.array(["+".join(names) for names in named.values()], dtype="str")
