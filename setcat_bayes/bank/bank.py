@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 import pandas as pd
@@ -17,6 +17,9 @@ from setcat_bayes.bank.summary import exact_mean, summarise_items, summarise_pop
 from setcat_bayes.bank.timing import Timing
 from setcat_bayes.data.scale import Code, Scale
 from setcat_bayes.errors import InputError
+
+if TYPE_CHECKING:
+    from setcat_bayes.bank.exchange.exporting import Export
 
 KEPT_DRAWS = 200
 
@@ -68,11 +71,14 @@ class Bank:
         testlet_sd: Mapping[str, float] | float | None = None,
         position_effect: float | None = None,
         position_centre: float | None = None,
-        codes: Sequence[Code] | None = None,
+        codes: Sequence[Code] | str | None = None,
         first_code: int | None = None,
         model: str | None = None,
         metric: float = 1.0,
-        encoding: str | None = None,
+        item_facet: str | None = None,
+        attributes: pd.DataFrame | str | Path | None = None,
+        population: pd.DataFrame | str | Path | None = None,
+        encoding: str = "utf-8",
     ) -> "Bank":
         """A bank of fixed values from a table of item parameters.
 
@@ -81,8 +87,8 @@ class Bank:
         items
             One row per item. Columns that are not parameters become attributes.
         layout
-            ``"table"`` (the columns of items.csv), ``"mirt"``, ``"catr"``, ``"catsim"`` or
-            ``"testdesign"``.
+            ``"table"`` (the columns of items.csv), ``"mirt"``, ``"catr"``, ``"catsim"``,
+            ``"testdesign"`` or ``"facets"``.
         covariance, mean
             The population; standard normal by default. The labels of a DataFrame name the
             dimensions and set their order.
@@ -98,10 +104,15 @@ class Bank:
         model
             The item model, where the columns of another program leave it open.
         metric
-            The constant ``D`` that multiplies the table's logits: 1.7 or 1.702 on the normal metric.
+            The constant ``D`` that multiplies the table's logits, such as 1.7.
+        item_facet
+            Which facet of a Facets file holds the items, if its name does not say.
+        attributes, population
+            Further tables, with a row per item and per dimension. Those that `export` wrote
+            beside a file are found without being named.
         """
-        from setcat_bayes.bank.exchange import bank_from_table
-        from setcat_bayes.bank.tables import TableOptions
+        from setcat_bayes.bank.exchange.importing import import_bank
+        from setcat_bayes.bank.exchange.options import TableOptions
 
         options = TableOptions(
             covariance=covariance,
@@ -117,8 +128,16 @@ class Bank:
             first_code=first_code,
             model=model,
             metric=metric,
+            item_facet=item_facet,
+            encoding=encoding,
         )
-        return bank_from_table(items, layout, options, encoding)
+        return import_bank(items, layout, options, attributes=attributes, population=population)
+
+    def export(self, path: str | Path, *, to: str, overwrite: bool = False) -> "Export":
+        """Write the bank's values in a layout of `from_table`. The result says what is left out."""
+        from setcat_bayes.bank.exchange.exporting import export_bank
+
+        return export_bank(self, to, path, overwrite=overwrite)
 
     @classmethod
     def from_draws(

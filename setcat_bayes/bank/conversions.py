@@ -9,12 +9,6 @@ from numpy.typing import NDArray
 from setcat_bayes.bank.parameters import Floats
 
 
-def intercepts_from_steps(slope: Floats, steps: Floats) -> Floats:
-    """``d_k = -a (b_1 + ... + b_k)`` with ``d_0 = 0``. Steps that are NaN give zeros."""
-    cumulative = np.nan_to_num(-slope[..., None] * steps.cumsum(axis=-1)) + 0.0
-    return np.concatenate([np.zeros_like(cumulative[..., :1]), cumulative], axis=-1)
-
-
 def steps_from_intercepts(
     slope: Floats, intercepts: Floats, n_categories: NDArray[np.int64]
 ) -> Floats:

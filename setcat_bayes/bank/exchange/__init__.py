@@ -1,0 +1,1 @@
+"""Banks as tables: our own layout, and those of other programs."""
