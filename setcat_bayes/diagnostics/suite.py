@@ -1,0 +1,171 @@
+"""All checks of a calibration, in order."""
+
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+
+from setcat_bayes.bank import Bank
+from setcat_bayes.bank.population import as_levels
+from setcat_bayes.data import Responses
+from setcat_bayes.diagnostics import curves, dif
+from setcat_bayes.diagnostics.answers import Answers
+from setcat_bayes.diagnostics.beliefs import Beliefs, infer
+from setcat_bayes.diagnostics.categories import category_use
+from setcat_bayes.diagnostics.dependence import local_dependence
+from setcat_bayes.diagnostics.information import bank_information, coverage
+from setcat_bayes.diagnostics.items import item_faults, item_statistics
+from setcat_bayes.diagnostics.network import network_table
+from setcat_bayes.diagnostics.position import position_effects
+from setcat_bayes.diagnostics.reliability import (
+    bank_measures,
+    separation_table,
+    variance_components,
+)
+from setcat_bayes.diagnostics.respondents import person_findings, ratee_findings, rater_findings
+from setcat_bayes.diagnostics.results import Diagnostics, finished
+from setcat_bayes.diagnostics.significance import discoveries
+
+if TYPE_CHECKING:
+    from setcat_bayes.scoring.rating_tables import RatingScores
+
+type Tables = dict[str, pd.DataFrame]
+
+TABLE_NAMES = (
+    *("items", "persons", "ratees", "raters", "reliability", "variance", "network"),
+    *("categories", "dependence", "position", "information", "coverage"),
+    *("curves", "dif", "loo", "sampling"),
+)
+MOST_GROUPINGS = 5
+MOST_LEVELS = 100
+_MOST_NUMERIC_LEVELS = 10
+_LEAST_GROUP = 20  # people, or evaluations
+
+
+def diagnose(
+    bank: Bank,
+    responses: Responses,
+    scores: "pd.DataFrame | RatingScores",
+    *,
+    full: bool = True,
+    seed: int | None = 0,
+    posterior: Any = None,
+) -> Diagnostics:
+    """Check a bank against the responses that it was calibrated on.
+
+    Parameters
+    ----------
+    scores
+        The table of persons, or the ratees and raters. They come back with fit and flags.
+    full
+        Whether to add the slower checks: response curves, DIF, LOO and, given the ArviZ tree
+        ``posterior``, sampling.
+    seed
+        Picks the people on whom a very long test is checked for local dependence.
+    """
+    beliefs = infer(Answers(bank, responses))
+    information = bank_information(bank)
+    tables: dict[str, pd.DataFrame | None] = {
+        "categories": category_use(beliefs),
+        "dependence": local_dependence(beliefs, np.random.default_rng(seed)),
+        "position": position_effects(beliefs),
+        "information": information,
+        "coverage": coverage(information),
+    }
+    if isinstance(scores, pd.DataFrame):
+        tables |= _person_tables(beliefs, scores)
+    else:
+        tables |= _rating_tables(beliefs, scores)
+    statistics = item_statistics(beliefs)
+    if full:
+        # These two load ArviZ.
+        from setcat_bayes.diagnostics.loo import leave_one_out
+        from setcat_bayes.diagnostics.sampling import sampling_table
+
+        tables["curves"], checks = curves.predictive_check(beliefs)
+        statistics = statistics.join(checks)
+        tables["dif"] = _dif_table(beliefs)
+        tables["loo"] = leave_one_out(beliefs)
+        tables["sampling"] = None if posterior is None else sampling_table(posterior)
+    made = {name: table for name, table in tables.items() if table is not None}
+    made["items"] = _item_table(beliefs, statistics, made)
+    return Diagnostics({name: made[name] for name in TABLE_NAMES if name in made})
+
+
+def _item_table(beliefs: Beliefs, statistics: pd.DataFrame, tables: Tables) -> pd.DataFrame:
+    bank, faults = beliefs.answers.bank, item_faults(beliefs, statistics)
+    ids = pd.Index(bank.items)
+    # An item that runs backwards fails every other check too, and needs only its key mended.
+    forwards = ~(faults["miskeyed"] | faults["unreversed"])
+    if "curve_p" in statistics:
+        off_curve = discoveries(statistics["curve_p"].to_numpy())
+        off_curve &= statistics["curve_rmsd"].to_numpy() >= curves.LEAST_RMSD
+        faults["misfit"] |= off_curve & forwards & ~faults["weak"]
+    pairs = tables["dependence"]
+    paired = pairs["dependent"] & pairs[["item", "partner"]].isin(list(ids[forwards])).all(axis=1)
+    faults["dependent"] = ids.isin(pairs.loc[paired, ["item", "partner"]].to_numpy().ravel())
+    if "dif" in tables:
+        faults["dif"] = ids.isin(tables["dif"].loc[tables["dif"]["flagged"], "item"]) & forwards
+    return finished(bank.item_summary, statistics.set_index(ids), faults)
+
+
+def _person_tables(beliefs: Beliefs, persons: pd.DataFrame) -> Tables:
+    table = finished(persons, *person_findings(beliefs))
+    answered = table[table["infit"].notna()]
+    measures = [(d, answered[d], answered[f"{d}_sd"]) for d in beliefs.answers.bank.dimensions]
+    return {"persons": table, "reliability": separation_table("dimension", measures)}
+
+
+def _rating_tables(beliefs: Beliefs, scores: "RatingScores") -> Tables:
+    ratees = finished(scores.ratees, *ratee_findings(beliefs))
+    raters = finished(scores.raters, *rater_findings(beliefs))
+    rated, rating = ratees[ratees["infit"].notna()], raters[raters["infit"].notna()]
+    measures = [
+        ("ratee", rated["theta"], rated["theta_sd"]),
+        ("rater", rating["gamma"], rating["gamma_sd"]),
+        *bank_measures(beliefs.answers.bank),
+    ]
+    return {
+        "ratees": ratees,
+        "raters": raters,
+        "reliability": separation_table("facet", measures),
+        "variance": variance_components(beliefs),
+        "network": network_table(beliefs),
+    }
+
+
+def _dif_table(beliefs: Beliefs) -> pd.DataFrame | None:
+    """DIF for every way of grouping the people; together they share one false-alarm rate."""
+    bank, responses = beliefs.answers.bank, beliefs.answers.responses
+    found = dict(_groupings(beliefs)) if len(bank.items) > 1 else {}
+    modelled = None if bank.regression is None else bank.regression.group
+    names = sorted(found, key=lambda name: name != modelled)[:MOST_GROUPINGS]
+    if not names:
+        return None
+    alpha = dif.ALPHA / len(names)
+    tables = [dif.differential_functioning(bank, responses, found[by], alpha=alpha) for by in names]
+    return pd.concat(tables, keys=names, names=["by"]).reset_index("by").reset_index(drop=True)
+
+
+def _groupings(beliefs: Beliefs) -> Iterator[tuple[str, pd.Series]]:
+    """The covariates and facets that sort people into a few sizeable groups, answer by answer."""
+    bank, responses = beliefs.answers.bank, beliefs.answers.responses
+    modelled = None if bank.regression is None else bank.regression.group
+    columns = [
+        (name, pd.Series(facet.ids), facet.index) for name, facet in responses.facets.items()
+    ]
+    if responses.person is not None and responses.covariates is not None:
+        columns += [(str(n), c, responses.person.index) for n, c in responses.covariates.items()]
+    sitting = beliefs.structure.sitting
+    one_answer_each = np.unique(sitting, return_index=True)[1]
+    for name, column, index in columns:
+        labels = as_levels(column)
+        levels = labels.dropna().unique()
+        numbers = pd.to_numeric(pd.Series(levels), errors="coerce")
+        is_quantity = numbers.notna().all() and name != modelled and name not in responses.facets
+        if is_quantity and (len(levels) > _MOST_NUMERIC_LEVELS or (numbers % 1 != 0).any()):
+            continue
+        sizes = labels.iloc[index[one_answer_each]].value_counts()
+        if len(levels) <= MOST_LEVELS and (sizes >= _LEAST_GROUP).sum() >= 2:
+            yield name, labels.iloc[index]
