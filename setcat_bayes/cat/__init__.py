@@ -1,0 +1,43 @@
+"""Adaptive tests and rating campaigns from a calibrated bank, without PyMC."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from setcat_bayes.cat.adaptive import AdaptiveSession as AdaptiveSession
+    from setcat_bayes.cat.adaptive import AdaptiveSettings as AdaptiveSettings
+    from setcat_bayes.cat.adaptive import AdaptiveTest as AdaptiveTest
+    from setcat_bayes.cat.campaign import RatingCampaign as RatingCampaign
+    from setcat_bayes.cat.engine import Engine as Engine
+    from setcat_bayes.cat.loading import load_test as load_test
+    from setcat_bayes.cat.loading import read_test as read_test
+    from setcat_bayes.cat.session import Answer as Answer
+    from setcat_bayes.cat.session import Estimate as Estimate
+    from setcat_bayes.cat.session import Session as Session
+    from setcat_bayes.cat.session import WrongItemError as WrongItemError
+
+# Names load on first use, so that each engine loads only its own kernels.
+_HOMES = {
+    "AdaptiveSession": "adaptive",
+    "AdaptiveSettings": "adaptive",
+    "AdaptiveTest": "adaptive",
+    "Answer": "session",
+    "Engine": "engine",
+    "Estimate": "session",
+    "RatingCampaign": "campaign",
+    "Session": "session",
+    "WrongItemError": "session",
+    "load_test": "loading",
+    "read_test": "loading",
+}
+__all__ = list(_HOMES)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

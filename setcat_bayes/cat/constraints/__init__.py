@@ -1,0 +1,1 @@
+"""Blueprints: reading them, checking them, and assembling tests that keep them."""

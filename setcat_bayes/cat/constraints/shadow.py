@@ -1,0 +1,121 @@
+"""Shadow tests (van der Linden and Reese, 1998): assemble a whole test, and give its best item."""
+
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from setcat_bayes.cat.chance import Chance, Purpose
+from setcat_bayes.cat.constraints.conflicts import describe_conflict
+from setcat_bayes.cat.constraints.linear import Constraints
+from setcat_bayes.cat.constraints.search import Search
+from setcat_bayes.cat.constraints.solver import Relaxation, any_solution, rounded
+from setcat_bayes.cat.progress import CLOSED, RESERVED, Mask, Progress
+from setcat_bayes.errors import InputError
+from setcat_bayes.irt.response import Floats
+
+SMALL_POOL = 400
+
+# The objective is scaled up and its ties are broken, both far above the solver's tolerance. The
+# optimum is then unique, whichever session's basis the solver starts from.
+_SCALE, _TIE_BREAK = 1e3, 1e-6
+
+
+class ShadowAssembler:
+    """Solve the linear relaxation, and search only if its solution is fractional."""
+
+    looks_ahead = True
+
+    def __init__(self, constraints: Constraints) -> None:
+        self._constraints, self._matrix = constraints, constraints.matrix
+        self._size = size = constraints.n_items
+        self._is_small = size <= SMALL_POOL
+        # Counts on a small pool are seldom fractional, and then quickly solved from nothing.
+        self.remembers = not (self._is_small and (self._matrix.value == 1).all())
+        self._ties = _TIE_BREAK * Chance(0).uniform(0, 0, Purpose.TIES, size)
+        self._search = Search(constraints)
+        upper = np.ones(self._matrix.n_columns)
+        upper[:size] = constraints.usable | constraints.excluded
+        first = any_solution(self._matrix, np.zeros_like(upper), upper)
+        if first is None:
+            raise InputError(describe_conflict(constraints, upper))
+        self._first = np.flatnonzero(first[:size])
+
+    @cached_property
+    def _relaxation(self) -> Relaxation:
+        zeros = np.zeros(self._matrix.n_columns)
+        return Relaxation(self._matrix, zeros, zeros, zeros + 1)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name != "_relaxation"}
+
+    def candidates(self, progress: Progress, objective: Floats, reluctance: Floats) -> Mask:
+        penalised = objective + self._ties - (self._constraints.length + 1.0) * reluctance
+        chosen = self._assemble(progress, penalised, thorough=True)
+        if chosen is None:
+            return np.zeros(self._size, dtype=np.bool_)
+        return chosen[: self._size] & (progress.standing < RESERVED)
+
+    def admit(self, progress: Progress, item: int, *, thorough: bool = False) -> bool:
+        before, progress.standing[item] = progress.standing[item], RESERVED
+        lower, upper = self._bounds(progress)
+        chosen = self._search.swap_in(self._last(progress), item, lower)
+        if chosen is not None and (chosen >= lower).all() and (chosen <= upper).all():
+            self._remember(progress, chosen)
+            return True
+        if (
+            self._assemble(progress, self._ties / _TIE_BREAK, thorough or not self.remembers)
+            is None
+        ):
+            progress.standing[item] = before
+            return False
+        return True
+
+    def allows_exposure(self, cap: float, n_slots: int) -> bool:
+        constraints, zeros = self._constraints, np.zeros(self._matrix.n_columns)
+        upper = zeros + 1.0
+        upper[: self._size] = cap * (~constraints.excluded if n_slots else constraints.usable)
+        return Relaxation(self._matrix, zeros, zeros, upper).solve() is not None
+
+    def _assemble(self, progress: Progress, objective: Floats, thorough: bool) -> Mask | None:
+        lower, upper = self._bounds(progress)
+        cost = np.zeros(len(lower))
+        cost[: self._size] = _SCALE * objective * (progress.standing < RESERVED)
+        relaxation = self._relaxation
+        if not self._is_small:
+            relaxation.forget()  # prices are not unique, so they must not depend on history
+        relaxation.set_objective(cost)
+        relaxation.set_bounds(lower, upper)
+        x = relaxation.solve()
+        chosen = None if x is None else rounded(self._matrix, x)
+        if chosen is None:
+            known = self._last(progress) if self.remembers else None
+            if known is not None and ((known < lower) | (known > upper)).any():
+                known = None
+            if x is not None:
+                prices = None if self._is_small else relaxation.row_prices() / _SCALE
+                chosen = self._search.best(cost / _SCALE, lower, upper, known, prices)
+            else:
+                chosen = known
+        if chosen is None and thorough:
+            chosen = any_solution(self._matrix, lower, upper)
+        if chosen is not None:
+            self._remember(progress, chosen)
+        return chosen
+
+    def _bounds(self, progress: Progress) -> tuple[Floats, Floats]:
+        standing, size = progress.standing, self._size
+        lower, upper = np.zeros(self._matrix.n_columns), np.ones(self._matrix.n_columns)
+        upper[:size] = allowed = standing < CLOSED
+        lower[:size] = taken = allowed & (standing >= RESERVED)
+        if self._constraints.n_units:
+            lower[:] = self._constraints.variables(np.flatnonzero(taken))
+        return lower, upper
+
+    def _last(self, progress: Progress) -> Mask:
+        shadow = self._first if progress.shadow is None else progress.shadow
+        return self._constraints.variables(shadow)
+
+    def _remember(self, progress: Progress, chosen: Mask) -> None:
+        if self.remembers:
+            progress.shadow = np.flatnonzero(chosen[: self._size])
