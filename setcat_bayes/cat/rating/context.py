@@ -1,0 +1,75 @@
+"""What every method needs of the bank and the settings: priors, facets and tables."""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+
+from setcat_bayes.bank import Bank
+from setcat_bayes.cat.rating.session import Key
+from setcat_bayes.cat.rating.settings import CampaignSettings
+from setcat_bayes.irt.curves import Curves
+from setcat_bayes.irt.evaluation import STEP, normaliser_table, table_grid
+from setcat_bayes.scoring.rating_design import level_places
+from setcat_bayes.scoring.rating_priors import DRIFT, Populations, RatingPriors
+
+_NO_TERMS = (0.0, ())
+
+
+class Context:
+    def __init__(self, bank: Bank, settings: CampaignSettings) -> None:
+        self.bank, self.settings = bank, settings
+        self.populations = populations = Populations.of(bank)
+        self.priors = settings.priors or RatingPriors()
+        self.rater_variance = settings.rater_variance or populations.rater
+        self.interaction_variance = populations.interaction
+        self._places = level_places(bank)
+
+        widest = math.sqrt(max(populations.ratee, self.rater_variance))
+        reach = min(max(8.0, 5 * widest), 24.0)  # of an estimate from its prior's mean
+        self.profile_nodes = 2 * round(reach / STEP) + 1
+        centres = [populations.ratee_mean, *(mean for mean, _ in self.priors.ratees.values())]
+        intercepts = np.array(bank.values.intercepts, dtype=float, order="C")
+        self._grid = table_grid(intercepts, bank.n_categories, max(map(abs, centres)) + 2 * reach)
+        self._intercepts = intercepts
+        self.normalisers = normaliser_table(self._grid, intercepts, bank.n_categories)
+
+        # An error common to all items moves every ratee alike; the rest blurs single items.
+        self.location_variance, self._item_sd = 0.0, None
+        if bank.draws is not None:
+            top = bank.n_categories - 1
+            locations = bank.draws.intercepts[:, np.arange(len(top)), top] / top
+            common = locations.mean(axis=1, keepdims=True)
+            self.location_variance = float(common.var())
+            self._item_sd = (locations - common).std(axis=0)
+
+    def curves(self, *, uncertain: bool = False) -> Curves:
+        item_sd = self._item_sd if uncertain else None
+        return Curves.of(self._grid, self._intercepts, self.bank.n_categories, item_sd)
+
+    def ratee_prior(self, ratee: str) -> tuple[float, float]:
+        """The mean and variance."""
+        if (earlier := self.priors.ratees.get(ratee)) is None:
+            return self.populations.ratee_mean, self.populations.ratee
+        return earlier[0], earlier[1] ** 2 + DRIFT**2 * self.populations.ratee
+
+    def leniency_prior(self, rater: str) -> tuple[float, float]:
+        """The mean and variance of minus the harshness."""
+        if (earlier := self.priors.raters.get(rater)) is None:
+            return 0.0, self.rater_variance
+        return -earlier[0], earlier[1] ** 2 + DRIFT**2 * self.rater_variance
+
+    def facet_terms(self, key: Key) -> tuple[float, Sequence[tuple[tuple[int, str], float]]]:
+        """What the levels that the bank knows add to ``eta``; the others with their variances."""
+        effects = self.bank.values.facet_effects
+        if effects is None:
+            return _NO_TERMS
+        offset, new_levels = 0.0, []
+        for n, ((name, places), level) in enumerate(
+            zip(self._places.items(), key[2:], strict=False)
+        ):
+            if level in places:
+                offset -= float(effects[places[level]])
+            elif level is not None:
+                new_levels.append(((n, level), self.populations.facets[name]))
+        return offset, new_levels

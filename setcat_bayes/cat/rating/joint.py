@@ -1,0 +1,150 @@
+"""The joint method: a normal belief about every ratee, rater and facet level.
+
+An evaluation measures ``eta``, the sum of these effects. After each answer it withdraws what it
+has told each of them, matches the posterior moments of ``eta``, and shares the news out again by
+their variances. Evaluations can therefore interleave freely, and none is counted twice.
+"""
+
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from setcat_bayes.cat.progress import Standing
+from setcat_bayes.cat.rating.context import Context
+from setcat_bayes.cat.rating.criteria import Criteria, average, best_on_average
+from setcat_bayes.cat.rating.session import Key, RatingSession
+from setcat_bayes.irt.evaluation import posterior_moments
+from setcat_bayes.irt.response import Floats
+
+if TYPE_CHECKING:
+    from setcat_bayes.cat.campaign import RatingCampaign
+
+
+class Belief:
+    """``exp(shift x - precision x² / 2)``. Effects are signed so that they add up to ``eta``."""
+
+    __slots__ = ("precision", "shift")
+
+    def __init__(self, mean: float, variance: float) -> None:
+        self.precision, self.shift = 1 / variance, mean / variance
+
+    def moments(self) -> tuple[float, float]:
+        return self.shift / self.precision, 1 / self.precision
+
+
+class _Link:
+    """What one evaluation has told a belief, and the belief's moments without that."""
+
+    __slots__ = ("belief", "mean", "precision", "shift", "variance")
+
+    def __init__(self, belief: Belief) -> None:
+        self.belief = belief
+        self.precision = self.shift = self.mean = self.variance = 0.0
+
+
+class JointMethod:
+    def __init__(self, context: Context) -> None:
+        self.context = context
+        self.criteria = Criteria(context.curves(uncertain=True))
+        self.ratees: dict[str, Belief] = {}
+        self._others: dict[object, Belief] = {}
+
+    def open(self, campaign: "RatingCampaign", key: Key) -> RatingSession:
+        context, rater, ratee = self.context, key[0], str(key[1])
+        offset, new_levels = context.facet_terms(key)
+        if ratee not in self.ratees:
+            self.ratees[ratee] = Belief(*context.ratee_prior(ratee))
+        beliefs, noise = [self.ratees[ratee]], context.interaction_variance
+        if rater is None:
+            noise += context.rater_variance
+        else:
+            beliefs.append(
+                self._others.get(rater) or self._new(rater, *context.leniency_prior(rater))
+            )
+            if noise and len(key) > 2:
+                # With facets a pair can meet again, and its liking carries over.
+                beliefs.append(self._others.get(key[:2]) or self._new(key[:2], 0.0, noise))
+                noise = 0.0
+        for level, variance in new_levels:
+            beliefs.append(self._others.get(level) or self._new(level, 0.0, variance))
+        return JointSession(campaign, key, self, beliefs, offset, noise)
+
+    def provisional(self) -> Iterator[tuple[str, float, float]]:
+        return ((ratee, *belief.moments()) for ratee, belief in self.ratees.items())
+
+    def _new(self, name: object, mean: float, variance: float) -> Belief:
+        self._others[name] = belief = Belief(mean, variance)
+        return belief
+
+
+class JointSession(RatingSession):
+    __slots__ = ("_answered", "_count", "_links", "_moments", "_noise", "_offset", "_total")
+
+    def __init__(
+        self,
+        campaign: "RatingCampaign",
+        key: Key,
+        method: JointMethod,
+        beliefs: list[Belief],
+        offset: float,
+        noise: float,
+    ) -> None:
+        RatingSession.__init__(self, campaign, key)
+        self._criteria = method.criteria
+        self._links = [_Link(belief) for belief in beliefs]  # the ratee's is the first
+        self._offset, self._noise = offset, noise
+        self._answered = np.empty(campaign.length, dtype=np.int64)
+        self._count = self._total = 0
+        self._moments: tuple[float, float] | None = None  # of eta, as of the last answer
+
+    def _learn(self, item: int, category: int, position: int) -> None:
+        engine, count = self._engine, self._count
+        engine.history.extend((self._number, item, category))
+        if count == len(self._answered):
+            self._answered = np.append(self._answered, 0)
+        self._answered[count] = item
+        self._count, self._total = count + 1, self._total + category
+        mean, variance = self._without_own_answers()
+        self._moments = matched_mean, matched_variance = posterior_moments(
+            mean, variance, self._total, self._answered, 0, count + 1, engine.context.normalisers
+        )
+        slope = (matched_mean - mean) / variance
+        curvature = (variance - matched_variance) / (variance * variance)
+        for link in self._links:
+            left = 1.0 - curvature * link.variance
+            precision, shift = curvature / left, (slope + curvature * link.mean) / left
+            belief = link.belief
+            belief.precision += precision - link.precision
+            belief.shift += shift - link.shift
+            link.precision, link.shift = precision, shift
+
+    def _without_own_answers(self) -> tuple[float, float]:
+        mean, variance = self._offset, self._noise
+        for link in self._links:
+            belief = link.belief
+            link.variance = part = 1.0 / (belief.precision - link.precision)
+            link.mean = (belief.shift - link.shift) * part
+            mean += link.mean
+            variance += part
+        return mean, variance
+
+    def _level(self) -> tuple[float, float]:
+        return self._moments or self._without_own_answers()
+
+    def _proficiency(self) -> tuple[float, float]:
+        return self._links[0].belief.moments()
+
+    def _evidence(self) -> tuple[float, float]:
+        ratee = self._links[0]
+        noise = self._without_own_answers()[1] - ratee.variance
+        return ratee.precision / max(1 - ratee.precision * noise, 1e-6), noise
+
+    def _fisher(self) -> Floats:
+        return average(self._criteria.information, *self._level())
+
+    def _best_item(self, standing: Standing) -> int:
+        if self._engine.criterion != "fisher":
+            return super()._best_item(standing)
+        mean, variance = self._moments or self._without_own_answers()
+        return best_on_average(self._criteria.information, mean, variance, standing)
