@@ -1,6 +1,5 @@
 """Banks of made-up items, whose values are the truth that a simulation tries to recover."""
 
-from dataclasses import replace
 from typing import Annotated, Any, Literal, Self
 
 import numpy as np
@@ -8,7 +7,7 @@ import pandas as pd
 from pydantic import Field, model_validator
 
 from setcat_bayes.bank import Bank, Parameters
-from setcat_bayes.bank.bank import Timing
+from setcat_bayes.bank.timing import Timing
 from setcat_bayes.data import Scale
 from setcat_bayes.irt.response import Floats
 from setcat_bayes.settings import Settings
@@ -99,19 +98,23 @@ class ItemPool(_Pool):
             testlet_sd=np.full(len(testlets), self.testlet_sd) if testlets else None,
             position_effect=np.array(self.position_effect) if self.position_effect else None,
         )
-        bank = _fixed_bank(
+        return Bank.from_values(
             values,
-            attributes,
+            items=items,
+            attributes=attributes,
             item_models=tuple(models.tolist()),
             scales=tuple(Scale.run(k, self.first_code) for k in n_categories.tolist()),
             dimensions=names,
             testlets=testlets,
             position_centre=1.0 if self.position_effect else 0.0,
+            timing=self._timing(rng),
         )
+
+    def _timing(self, rng: np.random.Generator) -> Timing | None:
         if self.seconds is None:
-            return bank
+            return None
         log_seconds = rng.normal(np.log(self.seconds), self.seconds_sd, self.items)
-        return replace(bank, timing=Timing(tuple(log_seconds.tolist()), 0.3, 0.4))
+        return Timing(tuple(log_seconds.tolist()), pace_sd=0.3, residual_sd=0.4)
 
     def _slopes(self, models: np.ndarray, rng: np.random.Generator) -> Floats:
         n, rows = len(self.dimension_names), np.arange(self.items)
@@ -153,9 +156,11 @@ class RatingPool(_Pool):
             rater_sd=np.array(self.rater_sd),
             interaction_sd=np.array(self.interaction_sd) if self.interaction_sd else None,
         )
-        return _fixed_bank(
+        items = numbered("q", self.items)
+        return Bank.from_values(
             values,
-            self._attributes(numbered("q", self.items)),
+            items=items,
+            attributes=self._attributes(items),
             item_models=("pcm" if self.threshold_sd else "rsm",) * self.items,
             scales=(Scale.run(n_categories, self.first_code),) * self.items,
             dimensions=("theta",),
@@ -165,17 +170,6 @@ class RatingPool(_Pool):
 def _intercepts(step_difficulties: Floats, n_categories: np.ndarray) -> Floats:
     intercepts = np.pad(-step_difficulties.cumsum(axis=1), ((0, 0), (1, 0)))
     return np.where(np.arange(intercepts.shape[1]) < n_categories[:, None], intercepts, 0.0)
-
-
-def _fixed_bank(values: Parameters, attributes: pd.DataFrame, **parts: Any) -> Bank:
-    return Bank(
-        values=values,
-        items=tuple(attributes.index),
-        attributes=attributes,
-        item_summary=pd.DataFrame({"item": attributes.index}),
-        population_summary=pd.DataFrame(columns=["parameter", "mean", "sd"]),
-        **parts,
-    )
 
 
 def generate_bank(items: int = 30, *, seed: Seed = 0, **settings: Any) -> Bank:

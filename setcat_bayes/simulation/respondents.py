@@ -2,14 +2,18 @@
 
 import math
 from dataclasses import replace
+from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import NDArray
 
 from setcat_bayes.bank import Bank
-from setcat_bayes.data import Code
+from setcat_bayes.data import Code, Scale
 from setcat_bayes.irt.response import Floats, Indices, fill_probabilities
 from setcat_bayes.jit import kernel
+
+if TYPE_CHECKING:
+    from setcat_bayes.cat import Session
 
 type Seed = int | np.random.Generator | np.random.SeedSequence | list[int]
 
@@ -44,14 +48,18 @@ def answer_categories(bank: Bank, eta: Floats, item: Indices, uniform: Floats) -
     )
 
 
+def nearest_code(scale: Scale, category: int) -> Code:
+    """A code that scores ``category``, or the next best where a scale leaves that category out."""
+    if category not in scale.categories:
+        category = min(scale.categories, key=lambda scored: abs(scored - category))
+    return scale.code_for(category)
+
+
 def code_table(bank: Bank) -> NDArray[np.object_]:
     """The answer code of each item (row) and category (column)."""
     codes = np.full(bank.values.intercepts.shape, None, dtype=object)
     for row, scale in zip(codes, bank.scales, strict=True):
-        scored = sorted(set(scale.categories))
-        for category in range(scale.n_categories):
-            # No code may score this category, which then only the prior supports.
-            row[category] = scale.code_for(min(scored, key=lambda k: abs(k - category)))
+        row[: scale.n_categories] = [nearest_code(scale, k) for k in range(scale.n_categories)]
     return codes
 
 
@@ -59,7 +67,7 @@ def possible_truth(bank: Bank, rng: np.random.Generator) -> Bank:
     """The bank fixed at one of its posterior draws: a world in which it might be used."""
     if bank.draws is None:
         return bank
-    chosen = rng.integers(len(bank.draws.slopes))
+    chosen = rng.integers(bank.n_draws)
     return replace(bank, values=bank.draws.map(lambda part: part[chosen].copy()), draws=None)
 
 
@@ -102,14 +110,30 @@ class Respondent:
         self._uniform = rng.random(len(slopes))
         self._time_noise = rng.standard_normal(len(slopes))
         self._pace = rng.standard_normal()
+        self._every_item = np.arange(len(slopes))
+        self._categories = answer_categories(bank, self._eta, self._every_item, self._uniform)
 
     def answer(self, item: str, position: int = 1) -> Code:
         """The answer to ``item`` when it comes at ``position``, in the bank's codes."""
         bank = self._bank
-        j = np.array([bank.items.index(item)])
-        eta = self._eta[j] + position_shift(bank, position)
-        category = answer_categories(bank, eta, j, self._uniform[j])[0]
-        return bank.scales[j[0]].code_for(category)
+        j = bank.items.index(item)
+        category = self._categories[j]
+        if bank.values.position_effect is not None:
+            one = slice(j, j + 1)
+            eta = self._eta[one] + position_shift(bank, position)
+            category = answer_categories(bank, eta, self._every_item[one], self._uniform[one])[0]
+        return nearest_code(bank.scales[j], category)
+
+    def take[S: "Session"](self, session: S) -> S:
+        """Answer until the session ends, skipping new items, of which no truth is known."""
+        position = len(session.answers)
+        while (item := session.next_item()) is not None:
+            position += 1
+            if item in self._bank.scale_of:
+                session.answer(item, self.answer(item, position), self.seconds(item))
+            else:
+                session.skip(item)
+        return session
 
     def seconds(self, item: str) -> float | None:
         """How long the answer takes; None if the bank has no times."""

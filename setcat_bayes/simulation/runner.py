@@ -52,9 +52,21 @@ class Checkpoint:
             for name, table in tables.items():
                 out.writestr(name, table.to_parquet())
 
+    def discard(self, tasks: Sequence[object]) -> None:
+        """Delete these tasks' results, and the folder if nothing else is in it."""
+        for task in tasks:
+            self._path(task).unlink(missing_ok=True)
+        if not any(self.folder.iterdir()):
+            self.folder.rmdir()
+
     def _path(self, task: object) -> Path:
         digest = hashlib.sha256(to_json([__version__, self.identity, task])).hexdigest()
         return Path(self.folder) / f"{digest[:24]}.zip"
+
+
+def unfinished_folder(out: str | Path) -> Path:
+    """Where finished tasks wait until all of ``out`` can be written."""
+    return Path(f"{Path(out).resolve()}.unfinished")
 
 
 def run_tasks[Task](
