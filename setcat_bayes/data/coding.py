@@ -201,7 +201,7 @@ def _infer_runs(
     for item in items:
         if item.id in runs:
             item.declared.codes = tuple(runs[item.id])
-    if runs:
+    if len(set(runs.values())) > 1 or any(len(tallies[i]) < len(run) for i, run in runs.items()):
         findings.note(
             "Scales that were not declared are taken from the codes in use. If one is wrong, "
             "declare it with --scale, or item by item in the spec."

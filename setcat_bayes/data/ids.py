@@ -68,7 +68,7 @@ def id_column(
         ),
     )
     findings.each(
-        column.rows_where(matching(column.texts, r"[\r\n](.|[\r\n])*[,;\t]")),
+        column.rows_where(matching(column.texts, r"(?s)[\r\n].*[,;\t]|[,;\t].*[\r\n]")),
         lambda place: (
             f"{table.where(place, header)}: the id {quoted(column.at(place))} runs over several "
             "rows. Look for a stray quotation mark."

@@ -3,7 +3,6 @@
 from collections.abc import Collection
 from dataclasses import dataclass
 
-from setcat_bayes.data.cells import header_key
 from setcat_bayes.data.patterns import Names
 from setcat_bayes.data.spec import DataSpec
 from setcat_bayes.data.surveys import Platform, recognise
@@ -57,78 +56,110 @@ def expected_headers(spec: DataSpec) -> list[str]:
 
 def find_layout(table: Table, spec: DataSpec, items: Collection[str], findings: Findings) -> Layout:
     """``items`` are the ids known beforehand, which no guess may take for another role."""
-    roles: dict[str, str] = {}
+    columns = _Columns(table, spec, items)
+    platform = recognise(table)
+    with findings.essential():
+        facets = _take_named(columns, spec, findings)
+    with findings.essential():
+        _take_item_and_score(columns, findings)
+        if "person" not in columns.roles:
+            columns.take("ratee")
+            columns.take("rater")
+        if {"ratee", "rater"} & set(columns.roles):
+            _check_ratings(columns, findings)
+        else:
+            _take_person(columns, platform, findings)
+    if "item" in columns.roles:
+        columns.take("position")
+        columns.take("seconds")
+        if "ratee" in columns.roles:
+            columns.take("evaluation")
+    roles = {role: columns.roles[role] for role in ROLES if role in columns.roles}
+    return Layout(roles, facets, platform)
+
+
+class _Columns:
+    """The roles given out so far, and the headers that are still free for one."""
+
+    def __init__(self, table: Table, spec: DataSpec, items: Collection[str]) -> None:
+        names = Names(table.names)
+        patterns = (*spec.ignore, *spec.item_columns, *spec.facets)
+        self._reserved = {*items, *(h for pattern in patterns for h in names.matching(pattern))}
+        self.table = table
+        self.roles: dict[str, str] = {}
+
+    def free(self, *spellings: str) -> list[str]:
+        # "Student ID" holds students, but "Response ID" holds no responses.
+        endings = ("",) if set(spellings) & set(_OTHER_NAMES["score"]) else ("", "id")
+        found = [self.table.find(name + ending) for name in spellings for ending in endings]
+        return [h for h in found if h and h not in self._reserved and h not in self.roles.values()]
+
+    def take(self, role: str, *spellings: str) -> None:
+        if role not in self.roles and (found := self.free(*spellings or [role])):
+            self.roles[role] = found[0]
+
+
+def _take_named(columns: _Columns, spec: DataSpec, findings: Findings) -> dict[str, str]:
+    """Give out the roles that the spec names; return the facets."""
+    roles = columns.roles
     facets: dict[str, str] = {}
     named = [(roles, role, name) for role in ROLES if (name := getattr(spec, role)) is not None]
     for chosen, role, name in [*named, *((facets, facet, facet) for facet in spec.facets)]:
-        header = table.find(name)
+        header = columns.table.find(name)
         if header is None:
-            findings.problem(table.lacks(name))
+            findings.problem(columns.table.lacks(name))
         elif header in (*roles.values(), *facets.values()):
             findings.problem(f"The column {quoted(header)} is named for two roles. Choose one.")
         else:
             chosen[role] = header
-    findings.stop_on_problems()
+    return facets
 
-    names = Names(table.names)
-    reserved = {
-        h for pattern in (*spec.ignore, *spec.item_columns) for h in names.matching(pattern)
-    }
-    reserved.update(items, facets.values())
 
-    def free(*spellings: str) -> list[str]:
-        found = [table.find(name + ending) for name in spellings for ending in ("", "id")]
-        return [h for h in found if h and h not in reserved and h not in roles.values()]
+def _take_item_and_score(columns: _Columns, findings: Findings) -> None:
+    columns.take("item")
+    if "item" not in columns.roles:
+        if "score" in columns.roles or columns.free("score", *_OTHER_NAMES["score"]):
+            columns.take("item", *_OTHER_NAMES["item"])
+        if "item" not in columns.roles:
+            return  # wide: a column called score is an item, or a total
+    columns.take("score")
+    if len(columns.free(*_OTHER_NAMES["score"])) == 1:
+        columns.take("score", *_OTHER_NAMES["score"])
+    if "score" not in columns.roles:
+        findings.problem(f"{columns.table.lacks('score')} Name the column of scores with --score.")
 
-    def assign(role: str, candidates: list[str]) -> None:
-        if role not in roles and candidates:
-            roles[role] = candidates[0]
 
-    for role in ("item", "score"):
-        assign(role, free(role))
-    for role in ("item", "score"):
-        if len(others := free(*_OTHER_NAMES[role])) == 1 and (
-            {"item", "score"} & set(roles) or free(*_OTHER_NAMES["score"])
-        ):
-            assign(role, others)
-    if "item" in roles and "score" not in roles:
-        findings.problem(f"{table.lacks('score')} Name the column of scores with --score.")
-    if "item" not in roles and spec.score is None:
-        roles.pop("score", None)  # in a wide table it is an item, or a total
-    if "person" not in roles:
-        for role in ("ratee", "rater"):
-            assign(role, free(role))
-    if "item" in roles:
-        for role in ("position", "seconds", *(["evaluation"] if "ratee" in roles else [])):
-            assign(role, free(role))
-
-    platform = recognise(table)
-    if "rater" in roles and "ratee" not in roles:
+def _check_ratings(columns: _Columns, findings: Findings) -> None:
+    table = columns.table
+    if "ratee" not in columns.roles:
         findings.problem(f"{table.lacks('ratee')} Name the column of those rated with --ratee.")
-    elif "ratee" in roles:
-        if "rater" not in roles and (others := free("person", *_OTHER_NAMES["person"])):
-            findings.problem(
-                f"{table.lacks('rater')} If {quoted(others[0])} holds the raters, name it with "
-                "--rater. If the ratings are anonymous, leave it out with --ignore."
-            )
-    else:
-        assign("person", free("person"))
-        if "person" not in roles and (others := free(*_RATING_WORDS)):
-            findings.problem(
-                f"{table.name} has a column {quoted(others[0])}, so it may hold ratings. Name the "
-                "columns with --ratee and --rater, or with --person if it holds a test. Its "
-                f"columns are {listed(table.names, 12)}."
-            )
-        response_id = [platform.response_id] if platform and platform.response_id else []
-        assign("person", free(*response_id, "id", *_OTHER_NAMES["person"], "responseid"))
-        if "item" not in roles:
-            assign("person", [h for h in table.names[:1] if header_key(h) == "unnamed:0"])
-        elif "person" not in roles and not findings.problems:
-            findings.problem(
-                f"{table.lacks('person')} Name the column of people with --person, or for "
-                "ratings the columns of --ratee and --rater."
-            )
-        if "evaluation" in roles:
-            findings.problem("Evaluations belong to ratings. Name a column with --ratee.")
-    findings.stop_on_problems()
-    return Layout({role: roles[role] for role in ROLES if role in roles}, facets, platform)
+    elif "rater" not in columns.roles and (
+        others := columns.free("person", *_OTHER_NAMES["person"], *_RATING_WORDS)
+    ):
+        findings.problem(
+            f"{table.lacks('rater')} If {quoted(others[0])} holds the raters, name it with "
+            "--rater. If the ratings are anonymous, leave it out with --ignore."
+        )
+
+
+def _take_person(columns: _Columns, platform: Platform | None, findings: Findings) -> None:
+    table, roles = columns.table, columns.roles
+    columns.take("person")
+    if "person" not in roles and (others := columns.free(*_RATING_WORDS)):
+        findings.problem(
+            f"{table.name} has a column {quoted(others[0])}, so it may hold ratings. Name the "
+            "columns with --ratee and --rater, or with --person if it holds a test. Its "
+            f"columns are {listed(table.names, 12)}."
+        )
+        return
+    own_id = [platform.response_id] if platform and platform.response_id else []
+    columns.take("person", *own_id, *_OTHER_NAMES["person"], "id", "responseid")
+    if "item" not in roles:
+        columns.take("person", "Unnamed: 0")
+    elif "person" not in roles:
+        findings.problem(
+            f"{table.lacks('person')} Name the column of people with --person, or for "
+            "ratings the columns of --ratee and --rater."
+        )
+    if "evaluation" in roles:
+        findings.problem("Evaluations belong to ratings. Name a column with --ratee.")

@@ -7,8 +7,12 @@ from setcat_bayes.data.table import Table
 from setcat_bayes.data.wording import Findings, counted
 
 
-def read_positions(table: Table, header: str, findings: Findings) -> NDArray[np.float64] | None:
+def read_positions(
+    table: Table, header: str | None, findings: Findings
+) -> NDArray[np.float64] | None:
     """Each row's position from 1, NaN where unknown; None if none is known."""
+    if header is None:
+        return None
     position = table.numbers(header, findings)
     findings.each(
         np.flatnonzero((position < 0) | (position % 1 > 0)),
@@ -23,8 +27,12 @@ def read_positions(table: Table, header: str, findings: Findings) -> NDArray[np.
     return None if np.isnan(position).all() else position
 
 
-def read_seconds(table: Table, header: str, findings: Findings) -> NDArray[np.float64] | None:
+def read_seconds(
+    table: Table, header: str | None, findings: Findings
+) -> NDArray[np.float64] | None:
     """Each row's answer time, NaN where unknown; None if none is known."""
+    if header is None:
+        return None
     seconds = table.numbers(header, findings)
     findings.each(
         np.flatnonzero(seconds < 0),

@@ -73,6 +73,9 @@ def read_people(
     who = rater.index
     if anonymous and (unnamed := answered & (who < 0)).any():
         evaluation = _evaluations(table, layout, unnamed, findings, one_item=one_item)
+        if len(rater):
+            rows = counted(int(unnamed.sum()), "row")
+            findings.note(f"Ratings with a blank rater are read as anonymous ({rows}).")
         who = np.where(unnamed, len(rater) + evaluation, who)
     sitting = combine(who, ratee.index, *(facet.index for facet in facets.values()))
     return People({"rater": rater, "ratee": ratee}, facets, sitting)

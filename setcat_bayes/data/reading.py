@@ -24,7 +24,6 @@ from setcat_bayes.data.side_tables import SideTable, attributes_of, open_items
 from setcat_bayes.data.spec import DataSpec
 from setcat_bayes.data.summary import category_notes
 from setcat_bayes.data.surveys import strip_export
-from setcat_bayes.data.table import Table
 from setcat_bayes.data.wide import item_columns
 from setcat_bayes.data.wording import Findings, listed, quoted
 from setcat_bayes.errors import InputError
@@ -77,7 +76,8 @@ def read_responses(
     if layout.is_long:
         answers = long_answers(table, layout, spec, findings)
     else:
-        columns = item_columns(table, layout, spec, known, findings, others_allowed=not closed)
+        with findings.essential():
+            columns = item_columns(table, layout, spec, known, findings, others_allowed=not closed)
         answers = wide_answers(table, columns)
     _check_ignored(spec, [*table.names, *answers.items, *known], findings)
     if closed:
@@ -100,11 +100,8 @@ def read_responses(
         one_item=len(answers.items) == 1,
     )
     cells = _single_answers(answers, kind_category, people, layout, spec, findings)
-    per_row = {
-        role: read(table, layout.roles[role], findings)
-        for role, read in (("position", read_positions), ("seconds", read_seconds))
-        if role in layout.roles
-    }
+    position = read_positions(table, layout.roles.get("position"), findings)
+    seconds = read_seconds(table, layout.roles.get("seconds"), findings)
     covariates = read_covariates(persons, table, layout, people, spec, findings)
     if not len(cells) and not findings.problems and not bank:
         findings.problem(f"{table.name} holds no answers: every score is blank or missing.")
@@ -112,16 +109,20 @@ def read_responses(
 
     row, kind = answers.row[cells], answers.kind[cells]
     item = _item_factor(answers, kind, list(known), listed_items, spec, findings)
+    who = {role: factor.take(row) for role, factor in people.roles.items()}
     responses = Responses(
         item=item,
         category=kind_category[kind],
         scales=tuple(item_scales[id_] for id_ in item.ids),
         attributes=_attributes(item.ids, item_table, answers, layout),
         covariates=covariates,
+        person=who.get("person"),
+        rater=who.get("rater"),
+        ratee=who.get("ratee"),
         facets={name: facet.take(row) for name, facet in people.facets.items()},
+        position=None if position is None else position[row],
+        seconds=None if seconds is None else seconds[row],
         layout=_in_words(layout),
-        **{role: factor.take(row) for role, factor in people.roles.items()},
-        **{role: None if values is None else values[row] for role, values in per_row.items()},
     )
     responses = _in_order(responses, people.sitting[row])
     notes = [*findings.notes, *category_notes(responses, skip=bank)]

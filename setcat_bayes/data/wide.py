@@ -14,6 +14,9 @@ from setcat_bayes.data.surveys import GOOGLE, is_metadata
 from setcat_bayes.data.table import Table
 from setcat_bayes.data.wording import Findings, listed, quoted
 
+_REMARKS = ("comment", "comments", "note", "notes", "remarks")
+_ROWS_TO_TELL_IDS = 12  # so many rows with no value repeated are not answers
+
 
 def item_columns(
     table: Table,
@@ -36,79 +39,92 @@ def item_columns(
     ids = {h: item for h, item in ids.items() if h == item or item not in ids}
 
     if spec.item_columns:
-        wanted = set()
-        for pattern in spec.item_columns:
-            if not (found := names.matching(pattern)):
-                findings.problem(table.lacks(pattern))
-            wanted.update(found)
-        chosen = [header for header in headers if header in wanted]
+        found_by = {pattern: names.matching(pattern) for pattern in spec.item_columns}
+        findings.each([pattern for pattern, found in found_by.items() if not found], table.lacks)
+        taken = {header for found in found_by.values() for header in found}
     else:
-        declared = {h for p in (*spec.scales, *spec.keys, *spec.credit) for h in names.spelled(p)}
-        absent = {*MISSING_WORDS, *map(code_key, (*spec.missing, *spec.omitted, *spec.not_reached))}
-        others = [
-            header
-            for header in headers
-            if header not in ids
-            and (
-                header in declared
-                or not (
-                    is_metadata(table, header, layout.platform)
-                    or _holds_no_answers(table, header, spec, absent, names)
-                )
-            )
-        ]
-        if len(others) + len(ids) > 1:
-            others = [header for header in others if header_key(header) != "score"]  # a total
+        taken = set(ids)
         # While known items lack a column, a further column may be one of them misspelt.
-        if not others_allowed and len(ids) == len(known):
-            others = []
-        taken = {*ids, *others}
-        chosen = [header for header in headers if header in taken]
-        if left_out := [h for h in headers if h not in taken and not h.startswith("Unnamed: 0")]:
+        if others_allowed or len(ids) < len(known):
+            taken.update(_likely_items(table, layout, spec, headers, ids, findings))
+        if left_out := [h for h in headers if h not in taken and h != "Unnamed: 0"]:
             findings.note(
                 f"Columns not read as items: {listed(left_out, 30)}. "
                 "To choose the items yourself, use --item-columns."
             )
+    chosen = {header: ids.get(header, header) for header in headers if header in taken}
     if not chosen:
         findings.problem(
             f"{table.name} has no column of answers. A long table needs the columns 'item' and "
             "'score'; a wide one has a column per item, which --item-columns can name. Its "
             f"columns are {listed(table.names, 12)}."
         )
-    _check_repeats(table, layout, chosen, ids, findings)
-    findings.stop_on_problems()
-    return {header: ids.get(header, header) for header in chosen}
+    _check_repeats(table, layout, chosen, findings)
+    return chosen
 
 
-def _holds_no_answers(
-    table: Table, header: str, spec: DataSpec, absent: set[Code], names: Names
-) -> bool:
-    """Free text, or a column that has nothing in common with the declared scale."""
-    column = table.column(header)
-    if not len(column.texts):
+def _likely_items(
+    table: Table,
+    layout: Layout,
+    spec: DataSpec,
+    headers: list[str],
+    known: Collection[str],
+    findings: Findings,
+) -> list[str]:
+    names, patterns = Names(headers), (*spec.scales, *spec.keys, *spec.credit)
+    declared = {header for pattern in patterns for header in names.matching(pattern)}
+    named = {header for pattern in patterns for header in names.spelled(pattern)}
+    candidates = [
+        header
+        for header in headers
+        if header in named or not (header in known or is_metadata(table, header, layout.platform))
+    ]
+    if len(candidates) + len(known) > 1:
+        candidates = [header for header in candidates if header_key(header) != "score"]  # a total
+    absent = {*MISSING_WORDS, *map(code_key, (*spec.missing, *spec.omitted, *spec.not_reached))}
+    undeclared = [header for header in candidates if header not in declared]
+    words = {header for header in undeclared if _holds_words(table, header, spec, absent)}
+    lacks_ids = not layout.roles and layout.platform is None
+    if lacks_ids:
+        _require_header(table, candidates, findings)
+    for header in undeclared:
+        is_unique = len(table.column(header).texts) == len(table) >= _ROWS_TO_TELL_IDS
+        if (lacks_ids and header == table.names[0]) if header in words else is_unique:
+            findings.problem(
+                f"{table.name}: the column {quoted(header)} looks like ids, not answers. Name "
+                "it with --person, --rater or --ratee, or leave it out with --ignore."
+            )
+    return [header for header in candidates if header not in words]
+
+
+def _require_header(table: Table, headers: list[str], findings: Findings) -> None:
+    """With no familiar name in it, the first row may be a row of data."""
+    is_numbering = len(headers) > 1 and headers == [str(n + 1) for n in range(len(headers))]
+    if not is_numbering and any(header in table.column(header).values for header in headers):
+        findings.problem(
+            f"{table.name} seems to have no header: its first row is {listed(table.names)}. "
+            "Add a row that names the columns, such as person, item and score."
+        )
+
+
+def _holds_words(table: Table, header: str, spec: DataSpec, absent: set[Code]) -> bool:
+    """Free text, or choices that have nothing in common with the declared scale."""
+    column, variable = table.column(header), table.variable(header)
+    if not len(column.texts) or variable.labels or variable.order:
         return False
     keys = [code_key(text) for text in column.texts[: 10 * MAX_CODES].to_pylist()]
-    given = np.array([key not in absent for key in keys])
-    if not given.any() or table.variable(header).labels or table.variable(header).order:
+    counts = np.where([key in absent for key in keys], 0, column.counts[: len(keys)])
+    is_word = np.array([isinstance(key, str) and any(map(str.isalpha, key)) for key in keys])
+    if counts[is_word].sum() <= 0.8 * counts.sum():
         return False
-    for pattern in (*spec.scales, *spec.keys, *spec.credit):
-        if "*" in pattern and header in names.matching(pattern):
-            return False
-    counts = column.counts[: len(keys)]
-    is_text = np.array([isinstance(key, str) and any(map(str.isalpha, key)) for key in keys])
-    if counts[given & is_text].sum() <= 0.8 * counts[given].sum():
-        return False
-    if spec.scale and {*map(code_key, (*spec.scale, *spec.labels))}.intersection(keys):
-        return False
-    varied = given.sum() > min(MAX_CODES // 4, counts[given].sum() / 2)
-    wordy = any(len(str(key).split()) > 4 for key in keys)
-    return bool(spec.scale or varied or (wordy and "comment" in header.casefold())) or (
-        header_key(header) in ("comment", "comments", "note", "notes", "remarks")
-    )
+    if spec.scale:
+        return not {*map(code_key, (*spec.scale, *spec.labels))}.intersection(keys)
+    is_varied = np.count_nonzero(counts) > min(MAX_CODES // 4, counts.sum() / 2)
+    return bool(is_varied) or header_key(header) in _REMARKS
 
 
 def _check_repeats(
-    table: Table, layout: Layout, chosen: list[str], ids: dict[str, str], findings: Findings
+    table: Table, layout: Layout, chosen: dict[str, str], findings: Findings
 ) -> None:
     repeats = list(dict.fromkeys(table.repeated[h] for h in chosen if h in table.repeated))
     if repeats and layout.platform is GOOGLE:
@@ -122,8 +138,8 @@ def _check_repeats(
             "name of its own, in a header row above the answers."
         )
     seen: dict[str, str] = {}
-    for header in chosen:
-        if (other := seen.setdefault(ids.get(header, header), header)) != header:
+    for header, item in chosen.items():
+        if (other := seen.setdefault(item, header)) != header:
             findings.problem(
                 f"{table.name}: the columns {quoted(other)} and {quoted(header)} are the same "
                 "item. Remove or rename one."

@@ -1,6 +1,7 @@
 """Short lists and counts for messages, and the collection of every problem in an input."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from itertools import islice
 from typing import Any
 
@@ -51,6 +52,14 @@ class Findings:
         self.problems.extend(describe(case) for case in cases[:_EXAMPLES])
         if len(cases) > _EXAMPLES:
             self.problems[-1] += f" There are {len(cases) - _EXAMPLES:,} more like this."
+
+    @contextmanager
+    def essential(self) -> Iterator[None]:
+        """Stop after the block if it finds a problem, because no later check could run."""
+        before = len(self.problems)
+        yield
+        if len(self.problems) > before:
+            self.stop_on_problems()
 
     def stop_on_problems(self) -> None:
         problems = list(dict.fromkeys(self.problems))

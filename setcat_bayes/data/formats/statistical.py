@@ -30,6 +30,8 @@ def read_statistical(path: Path, encoding: str) -> Table:
     options: dict[str, Any] = {} if encoding == "utf-8" else {"encoding": encoding}
     if suffix != ".xpt":
         options["user_missing"] = True
+    elif path.stat().st_size % 80:  # it has no row count, but always whole 80-byte records
+        raise InputError(f"{path} is cut short, or is not a SAS transport file. Export it again.")
     try:
         _, about = read(str(path), metadataonly=True, **options)
         require_shape(str(path), about.number_rows or 0, about.number_columns)

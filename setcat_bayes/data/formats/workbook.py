@@ -36,9 +36,14 @@ def read_workbook(path: Path, expected: set[str], sheet: str | None, usual_sheet
         _require_modest(path)
         with calamine.CalamineWorkbook.from_path(path) as workbook:
             titles = _titles(path, workbook, sheet, usual_sheet)
-            found = [_examine(workbook.get_sheet_by_name(title), expected) for title in titles]
+            merges = path.suffix.lower() != ".ods"
+            sheets = [workbook.get_sheet_by_name(t, load_merged_cells=merges) for t in titles]
+            found = [_examine(sheet, expected) for sheet in sheets]
             chosen = _choose(path, [candidate for candidate in found if candidate])
-            records = _records(chosen.sheet)[chosen.header.place + 1 :]
+            records = _records(chosen.sheet)
+            if merges:
+                _fill_merged(records, chosen.sheet.merged_cell_ranges, chosen.header.place)
+            records = records[chosen.header.place + 1 :]
     except (calamine.CalamineError, zipfile.BadZipFile, zlib.error) as error:
         raise InputError(
             f"{path} cannot be opened as a workbook ({error}). Save it again, with no password."
@@ -119,6 +124,14 @@ def _records(sheet: Any, n_rows: int | None = None) -> list[list[Any]]:
     if sheet.start is None:
         return []
     return list(sheet.to_python(skip_empty_area=False, nrows=n_rows, preserve_errors=True))
+
+
+def _fill_merged(records: list[list[Any]], ranges: Any, header: int) -> None:
+    """An id in a cell that is merged over several rows belongs to each of them."""
+    for (top, left), (bottom, _) in ranges:
+        if header < top < len(records) and left < len(records[top]):
+            for record in records[top + 1 : bottom + 1]:
+                record[left] = records[top][left]
 
 
 def _text(cell: Any) -> str:
