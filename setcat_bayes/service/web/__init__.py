@@ -1,0 +1,1 @@
+"""HTTP: the API, the 1EdTech calls, and the pages of respondents and organisers."""
