@@ -14,6 +14,7 @@ from setcat_bayes.scoring.arrays import own
 CURVE_GRID = np.linspace(-3.2, 3.2, 25)  # population SDs
 LEAST_RMSD = 0.05  # of the item's range of scores
 _KNOTS = np.linspace(-2, 2, 7)  # SDs of those who answered the item
+_TOLERANCE = 0.02  # SDs of an answer: the predictions' own error, which no sample size makes misfit
 _DRAWS = 100
 _FEWEST_SHOWN = 5
 
@@ -68,8 +69,9 @@ def predictive_check(beliefs: Beliefs) -> tuple[pd.DataFrame, pd.DataFrame]:
     scores = _expected_scores(bank, draws_of(bank, _DRAWS), np.nan_to_num(ability))
     by_draw = scores - scores.mean(axis=0)
     residual = observed - expected - n * by_draw
-    # The added unit mutes bands too thin for a normal sum. Replicates' discrepancy is chi-square.
-    metric = np.linalg.inv(covariance + np.eye(width))
+    # The unit mutes bands too thin for a normal sum. Replicates' discrepancy is chi-square.
+    slack = 1 + _TOLERANCE**2 * n * banded(prediction.variance)
+    metric = np.linalg.inv(covariance + slack[:, :, None] * np.eye(width))
     discrepancy = np.einsum("sjb,jbc,sjc->sj", residual, metric, residual, optimize=True)
     freedom = np.einsum("jbc,jcb->j", metric, covariance)
     p = chdtrc(np.maximum(freedom, 1.0), discrepancy).mean(axis=0)

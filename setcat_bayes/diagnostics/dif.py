@@ -24,7 +24,7 @@ from setcat_bayes.errors import InputError
 from setcat_bayes.irt.response import Floats, Indices
 
 ALPHA = 0.04
-MIN_EFFECT = 0.45
+MIN_EFFECT = 0.48
 MOST_GROUPS = 200
 FEWEST_ANSWERS = 10  # from one group to one item
 _LARGE = 0.64  # logits: 1.5 on the delta scale of ETS
@@ -180,7 +180,8 @@ class _Shifts:
         weight = summed(fit.information) + _SHIFT_PRECISION
         centre = summed(fit.information * apart) / weight
         # The slope's score and information, less the part that a group's shift can mimic.
-        slope_score = summed(fit.score * apart + fit.spread_score / stretch) - centre * score
+        through_spread = np.nan_to_num(ratio(fit.spread_score, stretch))
+        slope_score = summed(fit.score * apart + through_spread) - centre * score
         slope_weight = summed(fit.information * apart**2) - centre**2 * weight
         precision = slope_weight.sum(axis=1) + _SLOPE_PRECISION
         slope_step = (slope_score.sum(axis=1) - _SLOPE_PRECISION * self.slope) / precision

@@ -16,6 +16,12 @@ type Findings = tuple[pd.DataFrame, dict[str, Mask]]
 MISFIT_ALPHA = 0.005
 STRAIGHT_LINING_ALPHA = 0.005
 STYLE_ALPHA = 0.001
+FALSE_ALARMS = {
+    "straight_lining": STRAIGHT_LINING_ALPHA,
+    "misfit": MISFIT_ALPHA,
+    "central_tendency": STYLE_ALPHA,
+    "extremity": STYLE_ALPHA,
+}
 _LEAST_STYLE = 0.1  # excess share of answers
 
 

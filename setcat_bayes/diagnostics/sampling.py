@@ -28,12 +28,10 @@ def sampling_table(tree: Any) -> pd.DataFrame:
         kept = _least_settled(draws)
         if not len(kept):
             continue
-        labels = list(product(*(variable[dim].to_numpy() for dim in variable.dims[2:])))
+        labels = entry_names(variable)
         draws = draws[..., kept].transpose(2, 0, 1)
         columns = {
-            "parameter": [
-                f"{name}[{','.join(map(str, labels[k]))}]" if labels[k] else name for k in kept
-            ],
+            "parameter": [labels[k] for k in kept],
             "variable": name,
             "mean": draws.mean(axis=(1, 2)),
             "sd": draws.std(axis=(1, 2), ddof=1),
@@ -48,6 +46,12 @@ def sampling_table(tree: Any) -> pd.DataFrame:
             columns |= {"prior_median": median, "prior_sd": spread, "contraction": 1 - left**2}
         frames.append(pd.DataFrame(columns))
     return pd.concat(frames, ignore_index=True)
+
+
+def entry_names(variable: Any) -> list[str]:
+    """``a[item]`` and the like, in the order of the flattened dimensions after chain and draw."""
+    entries = product(*(variable[dim].to_numpy() for dim in variable.dims[2:]))
+    return [f"{variable.name}[{','.join(map(str, e))}]" if e else variable.name for e in entries]
 
 
 def _least_settled(draws: Floats) -> np.ndarray:
