@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from setcat_bayes.bank import display
 from setcat_bayes.bank.parameters import Floats, Parameters
-from setcat_bayes.bank.population import Regression
+from setcat_bayes.bank.population import Regression, one_person
 from setcat_bayes.bank.summary import exact_mean, summarise_items, summarise_population
 from setcat_bayes.bank.timing import Timing
 from setcat_bayes.data.scale import Code, Scale
@@ -239,10 +239,8 @@ class Bank:
     def prior_for(self, covariates: Mapping[str, Any] | None = None) -> tuple[Floats, Floats]:
         """The mean and covariance of a person's abilities before any answer."""
         values, regression = self.values, self.regression
-        if regression is None or covariates is None or len(covariates) == 0:
-            return values.mean, values.covariance
-        person = pd.DataFrame([dict(covariates)], index=["given"])
-        if regression.is_blank(person)[0]:
+        person = None if regression is None else one_person(covariates)
+        if regression is None or person is None or regression.is_blank(person)[0]:
             return values.mean, values.covariance
         assert values.coefficients is not None and values.group_covariance is not None
         group = regression.group_index(person)[0]

@@ -1,8 +1,8 @@
 """The latent regression: what a person's covariates and group say before any answer."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
@@ -78,7 +78,7 @@ class Regression:
                 terms.append(Term(column, centre=float(numbers @ shares.to_numpy())))
                 continue
             if column != group and shares[np.isfinite(numbers)].sum() > 0.5 and len(shares) > 10:
-                _as_numbers(frame[column], column)  # a stray word must not make numbers levels
+                as_numbers(frame[column], column)  # a stray word must not make numbers levels
             names = list(shares.index)
             if column == group and reference is not None:
                 if reference not in names:
@@ -108,7 +108,7 @@ class Regression:
             if term.column is None:
                 continue
             if term.level is None:
-                numbers = _as_numbers(frame[term.column], term.column)
+                numbers = as_numbers(frame[term.column], term.column)
                 matrix[:, t] = np.where(np.isnan(numbers), term.if_blank, numbers - term.centre)
             else:
                 place = places[term.column]
@@ -142,6 +142,13 @@ class Regression:
         return places
 
 
+def one_person(covariates: Mapping[str, Any] | None) -> pd.DataFrame | None:
+    """A persons table of one row; None if nothing is given."""
+    if covariates is None or len(covariates) == 0:
+        return None
+    return pd.DataFrame([dict(covariates)], index=["given"])
+
+
 def require_columns(frame: pd.DataFrame | None, columns: Sequence[str]) -> None:
     """Refuse a persons table that lacks one of ``columns``."""
     present = [] if frame is None else list(frame.columns)
@@ -160,7 +167,8 @@ def as_levels(column: pd.Series) -> pd.Series:
     return pd.Series(names.take(places, allow_fill=True), index=column.index, name=column.name)
 
 
-def _as_numbers(column: pd.Series, name: str) -> Floats:
+def as_numbers(column: pd.Series, name: str) -> Floats:
+    """A covariate as numbers, NaN where blank. Other text is refused."""
     text = column if column.dtype.kind in "iuf" else as_levels(column)
     numbers = pd.to_numeric(text, errors="coerce").to_numpy(dtype=float, na_value=np.nan)
     stray = text[~np.isfinite(numbers) & text.notna()]

@@ -100,6 +100,15 @@ def encode(bank: Bank) -> Json:
 
 
 def _read_document(path: Path) -> Json:
+    if (
+        not path.exists()
+        and path.name == "bank.json"
+        and path.with_name("diagnostics.json").exists()
+    ):
+        raise InputError(
+            f"{path} does not exist. A calibration that did not converge writes no bank: see "
+            "diagnostics.json and the report beside it."
+        )
     try:
         if path.stat().st_size > MAX_BYTES:
             raise InputError(f"{path} is over the limit of {MAX_BYTES:,} bytes for a bank.")

@@ -8,14 +8,14 @@ if TYPE_CHECKING:
     from setcat_bayes.scoring.draws import draw_persons as draw_persons
     from setcat_bayes.scoring.persons import Scorer as Scorer
     from setcat_bayes.scoring.persons import score_persons as score_persons
-    from setcat_bayes.scoring.scores import Scores as Scores
+    from setcat_bayes.scoring.results import Scores as Scores
     from setcat_bayes.scoring.scores import score as score
 
 # Names load on first use, so that an adaptive test imports only the kernels that it needs.
 _HOMES = {
     "PersonDraws": "draws",
     "Scorer": "persons",
-    "Scores": "scores",
+    "Scores": "results",
     "draw_persons": "draws",
     "score": "scores",
     "score_persons": "persons",

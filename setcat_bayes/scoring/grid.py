@@ -34,7 +34,7 @@ class Sites(NamedTuple):
     following: Indices  # per answer: the site's next one, or -1
     scale: Floats  # per answer
     n_nodes: Indices  # per site; 0 until it has a grid
-    span: Floats  # (sites, 2): the lowest node and the spacing
+    span: Floats  # (sites, 3): the lowest node, the spacing, and the largest absolute scale
     log_likelihood: Floats  # (sites, MOST_NODES)
     lanes: Floats  # (5, MOST_NODES): scratch
 
@@ -88,7 +88,7 @@ def tilted_moments(
                 peak, top = lanes[0, g], g
         if attempt == _MOST_GRIDS - 1:
             break
-        lowest, highest, n_nodes = _better_grid(lanes, n, peak)
+        lowest, highest, n_nodes = _better_grid(lanes, n, peak, spacing * sites.span[site, 2])
         if n_nodes == 0:
             break
         new, n = True, n_nodes
@@ -106,9 +106,13 @@ def tilted_moments(
 
 
 @kernel()
-def _better_grid(lanes: Floats, n: int, peak: float) -> tuple[int, int, int]:
-    """The ends, in present nodes, and size of a better grid for ``lanes[0]``; size 0 if none."""
-    bend = 0.0
+def _better_grid(lanes: Floats, n: int, peak: float, logits: float) -> tuple[int, int, int]:
+    """The ends, in present nodes, and size of a better grid for ``lanes[0]``; size 0 if none.
+
+    ``logits`` is how far the steepest item moves from node to node. The small step that guessing
+    makes would otherwise hide between two nodes.
+    """
+    bend = logits * logits / 4.0
     for g in range(1, n - 1):
         if lanes[0, g] > peak - _WEIGHTY:
             bend = max(bend, abs(lanes[0, g - 1] - 2.0 * lanes[0, g] + lanes[0, g + 1]))

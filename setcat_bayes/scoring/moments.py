@@ -34,7 +34,7 @@ def fill_moments(
     mean: Floats,
     covariance: Floats,
 ) -> None:
-    """The posterior moments of ``z``, where answer ``i`` has ``eta = loadings[i]·z + offset[i]``."""
+    """The posterior moments of ``z``; answer ``i`` has ``eta = loadings[i]·z + offset[i]``."""
     size = len(mean)
     for d in range(size):
         mean[d] = prior_mean[d]
@@ -131,7 +131,7 @@ def absorb_answers(
 def _find_sites(loadings: Floats, unit: Indices, unit_loading: Floats) -> tuple[Sites, int]:
     n, size = loadings.shape
     first, following = np.empty(n, dtype=np.int64), np.empty(n, dtype=np.int64)
-    n_nodes, scale = np.empty(n, dtype=np.int64), np.empty(n)
+    n_nodes, scale, span = np.empty(n, dtype=np.int64), np.empty(n), np.empty((n, 3))
     n_sites = 0
     for i in range(n):
         largest = 0
@@ -152,11 +152,11 @@ def _find_sites(loadings: Floats, unit: Indices, unit_loading: Floats) -> tuple[
             matches = gap < 1e-12 * abs(loadings[i, largest])
             if matches:
                 scale[i], following[i] = ratio, following[head]
-                following[head] = i
+                following[head], span[site, 2] = i, max(span[site, 2], abs(ratio))
                 break
         if not matches:
             first[n_sites], n_nodes[n_sites], scale[i], following[i] = i, 0, 1.0, -1
+            span[n_sites, 2] = 1.0
             n_sites += 1
-    span, log_likelihood = np.empty((n_sites, 2)), np.empty((n_sites, MOST_NODES))
-    lanes = np.empty((5, MOST_NODES))
+    log_likelihood, lanes = np.empty((n_sites, MOST_NODES)), np.empty((5, MOST_NODES))
     return Sites(first, following, scale, n_nodes, span, log_likelihood, lanes), n_sites

@@ -8,6 +8,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from setcat_bayes.bank import Bank
+from setcat_bayes.bank.population import one_person
 from setcat_bayes.data import Responses
 from setcat_bayes.errors import InputError
 from setcat_bayes.irt.response import Floats
@@ -47,7 +48,7 @@ class Scorer:
         item: ArrayLike,
         category: ArrayLike,
         position: ArrayLike | None = None,
-        covariates: Mapping[str, Any] | None = None,
+        covariates: Mapping[str, Any] | Backgrounds | None = None,
     ) -> tuple[Floats, Floats]:
         """One person's estimate and its covariance, from places in the bank and categories."""
         item, category = np.asarray(item, dtype=np.int64), np.asarray(category, dtype=np.int64)
@@ -58,10 +59,14 @@ class Scorer:
         given = None if position is None else np.asarray(position, dtype=float)
         positions = centred_positions(self.bank, given, order)
         answers = Answers(np.array([0, len(item)]), item[order], category[order], positions)
-        known = self.bank.regression is not None and covariates is not None and len(covariates)
-        person = pd.DataFrame([dict(covariates or {})], index=["given"]) if known else None
-        mean, covariance = self.block_moments(answers, Backgrounds.of(self.bank, person, 1))
+        known = covariates if isinstance(covariates, Backgrounds) else self.background(covariates)
+        mean, covariance = self.block_moments(answers, known)
         return mean[0], covariance[0]
+
+    def background(self, covariates: Mapping[str, Any] | None) -> Backgrounds:
+        """One person's covariates in the form that `moments` takes without further work."""
+        person = None if self.bank.regression is None else one_person(covariates)
+        return Backgrounds.of(self.bank, person, 1)
 
     def block_moments(self, answers: Answers, backgrounds: Backgrounds) -> tuple[Floats, Floats]:
         items = self._items

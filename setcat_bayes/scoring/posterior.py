@@ -13,7 +13,7 @@ from setcat_bayes.scoring.moments import absorb_answers
 
 
 class Rows(NamedTuple):
-    """Per answer: ``eta = loadings·theta + unit_loading u[unit] + offset``, with ``u ~ N(0, 1)``."""
+    """Per answer: ``eta = loadings·theta + unit_loading u[unit] + offset``; ``u ~ N(0, 1)``."""
 
     loadings: Floats
     offset: Floats

@@ -61,9 +61,10 @@ def draw_block(
     streams: Streams,
 ) -> tuple[Floats, Floats]:
     """Draw abilities, and give each answer's predictor under them. Covariances are overwritten."""
-    size, n = mean.shape[1], _CANDIDATES
+    lanes = np.empty((5, _CANDIDATES))
+    size, n = mean.shape[1], lanes.shape[1]  # a constant would compile the callees once more
     drawn, predictor = np.empty(mean.shape), np.empty(len(answers.item))
-    noise, theta, lanes = np.empty((size, n)), np.empty((size, n)), np.empty((5, n))
+    noise, theta = np.empty((size, n)), np.empty((size, n))
     for p in range(len(mean)):
         first_unit, n_units = rows.first_unit[p], rows.first_unit[p + 1] - rows.first_unit[p]
         # Wider candidates reach into the tails; less so in many dimensions, to keep even weights.

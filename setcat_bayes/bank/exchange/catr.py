@@ -1,6 +1,7 @@
 """The matrices of catR and catsim: one dimension, numbers only, and ``d`` an upper asymptote."""
 
 import re
+from collections.abc import Container
 
 import numpy as np
 import pandas as pd
@@ -18,12 +19,13 @@ from setcat_bayes.errors import InputError
 
 _EXPECTED = ["a", "b", "c", "d", "alphaj", "deltaj1", "lambdaj", "delta1"]
 _CATSIM_COLUMNS = {1: "b", 2: "ab", 3: "abc", 4: "abcd", 5: "abcdr"}  # r: exposure rates
+_NOT_BY_POSITION = re.compile(r"a|d|[abd]\d+|(delta|alpha|lambda)j?\d*|intercept")
 _OTHER_MODELS = re.compile(r"betaj\d+|bj|alpha\d+")
 
 
 def read_catsim(source: Source, options: TableOptions) -> ItemValues:
     columns = Columns.open(source, _EXPECTED, options.encoding)
-    return _dichotomous(columns, columns.ids())
+    return _dichotomous(columns, columns.ids(), _CATSIM_COLUMNS)
 
 
 def read_catr(source: Source, options: TableOptions) -> ItemValues:
@@ -48,7 +50,7 @@ def read_catr(source: Source, options: TableOptions) -> ItemValues:
         first = np.ones(len(columns)) if model == "pcm" else columns.number(headers.pop(0))
         steps = columns.stacked(headers)
     else:
-        return _dichotomous(columns, ids)
+        return _dichotomous(columns, ids, [4])
     slope = first if model == "gpcm" else np.ones(len(columns))
     intercepts = from_steps(slope, steps + (first[:, None] if model == "rsm" else 0.0))
     columns.refuse(np.isnan(intercepts).all(axis=1), "a parameter is blank. Fill it in.")
@@ -100,7 +102,7 @@ def _numeric(columns: Columns) -> list[str]:
     return headers
 
 
-def _dichotomous(columns: Columns, ids: list[str] | None) -> ItemValues:
+def _dichotomous(columns: Columns, ids: list[str] | None, counts: Container[int]) -> ItemValues:
     if columns.has("b"):
         headers = {name: name for name in "abcd" if columns.has(name)}
         # Both programs go by position, so a leading column under another name is the slope.
@@ -112,7 +114,12 @@ def _dichotomous(columns: Columns, ids: list[str] | None) -> ItemValues:
                 headers[name] = header
     else:
         found = _numeric(columns)
-        if len(found) not in _CATSIM_COLUMNS:
+        if named := [name for name in found if _NOT_BY_POSITION.fullmatch(header_key(name))]:
+            raise InputError(
+                f"{columns.table.name} has {listed(named)} but no column b, like a table of "
+                "another program. Name that program, or call the columns a, b, c, d."
+            )
+        if len(found) not in counts:
             raise InputError(
                 f"{columns.table.name} has the columns {listed(found)}, where a, b, c, d were "
                 "expected. For partial credit items from catR, name the model with --model."

@@ -1,0 +1,107 @@
+"""Plausible values and group means for the people of one file: what to condition on, and why."""
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from setcat_bayes.bank import Bank, Regression
+from setcat_bayes.bank.population import as_levels
+from setcat_bayes.data import Responses
+from setcat_bayes.data.limits import MAX_CELLS, require_within
+from setcat_bayes.data.wording import listed
+from setcat_bayes.errors import InputError
+from setcat_bayes.irt.response import Floats
+from setcat_bayes.scoring.arrays import bank_places
+from setcat_bayes.scoring.conditioning import Cohort
+from setcat_bayes.scoring.draws import draw_persons
+from setcat_bayes.scoring.groups import BLANK, Groups, group_statistics
+from setcat_bayes.scoring.options import ScoreOptions
+from setcat_bayes.scoring.weights import Weights, named_columns
+
+FEWEST_FOR_A_COHORT = 30
+# Columns that nobody asked for are conditioned on within these limits.
+_MOST_LEVELS, _MOST_TERMS, _PEOPLE_PER_TERM, _MOST_CELLS = 60, 200, 10, 50_000_000
+
+
+def survey_tables(
+    bank: Bank, responses: Responses, options: ScoreOptions
+) -> tuple[dict[str, pd.DataFrame], list[str]]:
+    """The tables ``plausible_values`` and ``groups``, and notes on how they were made."""
+    assert responses.person is not None
+    person, n = responses.person, options.n_plausible_values
+    require_within("The output", n * len(person) * len(bank.dimensions), MAX_CELLS, "values")
+    covariates = responses.covariates
+    covariates = pd.DataFrame(index=person.ids) if covariates is None else covariates
+    weights = Weights.of(covariates, options)
+    groups = Groups.of(covariates, named_columns(covariates, options.group))
+    weight = weights.full * (person.counts > 0)
+
+    asked = options.wants_groups or options.condition is not None
+    enough = asked or np.count_nonzero(weight) >= FEWEST_FOR_A_COHORT
+    cohort, notes = None, ["Plausible values take their priors from the bank's population."]
+    if (options.population or ("file" if enough else "bank")) == "file":
+        if not weight.any():
+            raise InputError("Nobody with a weight answered, so there is no population to learn.")
+        spoken_for = [*groups.labels.columns, *weights.columns]
+        design, used, skipped = _conditioning(bank, covariates, spoken_for, options)
+        cohort, known = Cohort(groups.index, design, weight), [*groups.labels.columns, *used]
+        given = f", given {listed(known, 30)}" if known else ""
+        notes = [f"Plausible values take their priors from the people in this file{given}."]
+        if skipped:
+            notes.append(
+                f"They are not conditioned on {listed(skipped)}, which have too many values for "
+                "this sample, so differences by these will shrink. Name them with --condition."
+            )
+    draws = draw_persons(bank, responses, n, options.seed, cohort=cohort, workers=options.workers)
+    tables = {"plausible_values": draws.table()}
+    if n > 1 and (cohort or options.wants_groups):
+        tables["groups"] = group_statistics(draws, groups, weights, _measured(bank, responses))
+        notes.append(weights.description)
+        if tables["groups"]["mean_se"].isna().any():
+            notes.append(
+                "An error is blank where a group has one person, no answer on the dimension, or "
+                "no weight in some replicate."
+            )
+    return tables, notes
+
+
+def _conditioning(
+    bank: Bank, covariates: pd.DataFrame, spoken_for: list[str], options: ScoreOptions
+) -> tuple[Floats, list[str], list[str]]:
+    """The design matrix, the columns in it, and those left out for their size.
+
+    Unless columns are named, every one is taken that fits: users will compare by any of them.
+    """
+    wanted = named_columns(covariates, options.condition or ())
+    wanted += [c for c in (bank.regression.columns if bank.regression else []) if c in covariates]
+    offered = list(covariates.columns) if options.condition is None else []
+    room = min(_MOST_TERMS, len(covariates) // _PEOPLE_PER_TERM, _MOST_CELLS // len(covariates))
+    chosen, skipped = {}, []
+    for name in dict.fromkeys([*wanted, *offered]):
+        text = as_levels(covariates[name])
+        levels = text.fillna(BLANK).unique()
+        if name in spoken_for or len(levels) < 2:
+            continue
+        numbers = pd.to_numeric(text.dropna().unique(), errors="coerce").astype(float)
+        numeric = len(numbers) > 1 and np.isfinite(numbers).all()
+        fits = len(levels) <= min(_MOST_LEVELS, room + 1)
+        # Whole numbers may be codes for countries or booklets, and levels serve either way.
+        as_number = numeric and not (fits and (numbers == np.round(numbers)).all())
+        if name in wanted or (room > 0 if as_number else fits):
+            chosen[name] = text if as_number else "level " + text.fillna(BLANK)
+            room -= 1 if as_number else len(levels) - 1
+        else:
+            skipped.append(name)
+    frame = pd.DataFrame(chosen, index=covariates.index)
+    regression = Regression.from_covariates(frame, list(chosen))
+    require_within("The conditioning", len(frame) * len(regression.terms), MAX_CELLS, "cells")
+    return regression.design(frame)[:, 1:], list(chosen), skipped
+
+
+def _measured(bank: Bank, responses: Responses) -> NDArray[np.bool_]:
+    assert responses.person is not None
+    loads = (bank.values.slopes != 0)[bank_places(bank, responses)]
+    measured = np.zeros((len(responses.person), len(bank.dimensions)), dtype=bool)
+    for d, on_dimension in enumerate(loads.T):
+        measured[responses.person.index[on_dimension[responses.item.index]], d] = True
+    return measured
