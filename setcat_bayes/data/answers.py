@@ -74,7 +74,7 @@ def long_answers(table: Table, layout: Layout, spec: DataSpec, findings: Finding
     answers = Answers(table, items.values, headers, pairs // n_texts, texts, row, kind)
 
     names = Names(items.values)
-    unwanted = {item for pattern in spec.ignore for item in names.matching(pattern)}
+    unwanted = names.matching_any(spec.ignore)
     if spec.item_columns:
         wanted = {pattern: names.matching(pattern) for pattern in spec.item_columns}
         if absent := [pattern for pattern, found in wanted.items() if not found]:

@@ -83,8 +83,8 @@ def code_answers(
         if texts:
             counts = "wrong" if treatment[reason] == "wrong" else "not given"
             findings.note(
-                f"{counted(texts.total(), 'answer')} coded {listed(map(as_code, sorted(texts)))} "
-                f"({reason}) count as {counts}."
+                f"Answers coded {listed(map(as_code, sorted(texts)))} ({reason}) count as "
+                f"{counts}: {counted(texts.total(), 'cell')}."
             )
     return {item.id: item.scale for item in items if item.scale is not None}, category
 
@@ -195,7 +195,13 @@ def _infer_runs(
             tallies[id_] = credible
     if is_rating:
         runs = dict.fromkeys(tallies, undeclared.shared_run(c for t in tallies.values() for c in t))
-        _check_one_scale(tallies, findings)
+        if misfits := undeclared.misfits(tallies):
+            used = sorted({code for item in misfits for code in tallies[item]})
+            findings.problem(
+                f"Ratings share one scale, but the codes {listed(used, 12)} of {listed(misfits)} "
+                "do not fit the other items. Use --ignore or --facets for what is not an item, "
+                "or declare the scale with --scale, or item by item in the spec."
+            )
     else:
         runs = undeclared.item_runs(tallies, known)
     for item in items:
@@ -207,20 +213,6 @@ def _infer_runs(
             "declare it with --scale, or item by item in the spec."
         )
     _note_rare_ends(tallies, runs, findings)
-
-
-def _check_one_scale(tallies: Mapping[str, undeclared.Tally], findings: Findings) -> None:
-    yes_no = [
-        item
-        for item, tally in tallies.items()
-        if set(tally) == {0, 1} and min(tally.values()) > undeclared.MANY
-    ]
-    others = {code for item, tally in tallies.items() if item not in yes_no for code in tally}
-    if yes_no and others and 0 not in others and max(others) > 2:
-        findings.problem(
-            f"Ratings share one scale, but {listed(yes_no)} is scored 0 or 1 and the other items "
-            f"from 1 to {max(others)}. Leave it out with --ignore, or declare each item's scale."
-        )
 
 
 def _note_rare_ends(

@@ -100,6 +100,8 @@ def labelled_scale(variable: Variable, absent: Mapping[Code, str]) -> dict[Code,
     """The codes, with their labels, of a scale that the file spells out in full; else nothing."""
     if variable.order:
         ordered = [as_code(text) for text in variable.order if code_key(text) not in absent]
+        if all(isinstance(code, int) for code in ordered) and not _is_run(ordered):
+            return {}  # the levels that happened to occur, not a scale
         distinct = len(set(map(code_key, ordered))) == len(ordered)
         return dict.fromkeys(ordered) if distinct and 2 <= len(ordered) <= MAX_CATEGORIES else {}
     labels = {code_key(text): label for text, label in variable.labels.items()}
@@ -107,3 +109,7 @@ def labelled_scale(variable: Variable, absent: Mapping[Code, str]) -> dict[Code,
     if 2 <= len(codes) <= MAX_CATEGORIES and codes[-1] - codes[0] == len(codes) - 1:
         return {code: labels[code] for code in codes}
     return {}
+
+
+def _is_run(codes: list[Code]) -> bool:
+    return any(codes == list(range(start, start + len(codes))) for start in (0, 1))

@@ -14,7 +14,6 @@ from setcat_bayes.data.privacy import is_address, is_personal, pseudonym
 from setcat_bayes.data.table import Table
 from setcat_bayes.data.wording import Findings, listed, quoted
 
-_PADDING = r"^0+([0-9]+)(\.0*)?$|^([0-9]+)\.0*$"
 _DAMAGED = r"^[0-9]([.,][0-9]+)?[eE]\+[0-9]{2}$|^#(N/A|REF!|VALUE!|NAME\?|DIV/0!|NUM!|NULL!)$"
 
 
@@ -101,7 +100,7 @@ def hide_identities(
 
 def likeness(texts: pa.Array) -> pa.Array:
     """What is left of ids once letter case, leading zeros and a final ``.0`` are set aside."""
-    return pc.replace_substring_regex(pc.utf8_lower(texts), _PADDING, r"\1\3")
+    return pc.replace_substring_regex(pc.utf8_ltrim(pc.utf8_lower(texts), "0"), r"\.0+$", "")
 
 
 def note_doubtful(ids: pd.Index, role: str, findings: Findings) -> None:

@@ -84,7 +84,7 @@ class _Columns:
     def __init__(self, table: Table, spec: DataSpec, items: Collection[str]) -> None:
         names = Names(table.names)
         patterns = (*spec.ignore, *spec.item_columns, *spec.facets)
-        self._reserved = {*items, *(h for pattern in patterns for h in names.matching(pattern))}
+        self._reserved = {*items, *names.matching_any(patterns)}
         self.table = table
         self.roles: dict[str, str] = {}
 

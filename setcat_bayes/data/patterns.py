@@ -26,6 +26,9 @@ class Names:
             return [name for name in self._keys if _fits(name.casefold(), parts)]
         return []
 
+    def matching_any(self, patterns: Iterable[str]) -> set[str]:
+        return {name for pattern in patterns for name in self.matching(pattern)}
+
 
 def _fits(text: str, parts: list[str]) -> bool:
     # Not fnmatch: survey tools put brackets and question marks in their column names.

@@ -7,6 +7,7 @@ import pandas as pd
 import pyarrow as pa
 from numpy.typing import NDArray
 
+from setcat_bayes.data.answers import Answers
 from setcat_bayes.data.cells import Column, matching
 from setcat_bayes.data.ids import (
     combine,
@@ -33,15 +34,12 @@ class People:
 
 
 def read_people(
-    table: Table,
-    layout: Layout,
-    spec: DataSpec,
-    answered: NDArray[np.bool_],
-    findings: Findings,
-    *,
-    anonymous: bool,
-    one_item: bool,
+    answers: Answers, layout: Layout, spec: DataSpec, findings: Findings, *, anonymous: bool
 ) -> People:
+    table = answers.table
+    answered = np.zeros(len(table), dtype=bool)
+    answered[answers.row] = True
+
     def factor(role: str, header: str, needed: NDArray[np.bool_] | bool = answered) -> Factor:
         column = id_column(table, header, findings, needed=needed)
         if role == "rater" and anonymous:  # as Microsoft Forms writes it
@@ -72,7 +70,9 @@ def read_people(
             findings.problem(f"{table.lacks('rater')} Name the column of raters with --rater.")
     who = rater.index
     if anonymous and (unnamed := answered & (who < 0)).any():
-        evaluation = _evaluations(table, layout, unnamed, findings, one_item=one_item)
+        evaluation = _evaluations(
+            table, layout, unnamed, findings, one_item=len(answers.items) == 1
+        )
         if len(rater):
             rows = counted(int(unnamed.sum()), "row")
             findings.note(f"Ratings with a blank rater are read as anonymous ({rows}).")

@@ -13,7 +13,7 @@ _ADDRESS = (
     r"[^@\s]@[^@\s]+\.[A-Za-z]{2,}"
     r"|^([0-9]{1,3}\.){3}[0-9]{1,3}$"
     r"|^([0-9A-Fa-f]{1,4}:){7}[0-9A-Fa-f]{1,4}$"
-    r"|^[0-9A-Fa-f:]*::[0-9A-Fa-f:]*[0-9A-Fa-f]$"
+    r"|^[0-9A-Fa-f]{4}(:[0-9A-Fa-f]{1,4})*::[0-9A-Fa-f:]*$"
 )
 _PERSONAL = re.compile(
     r"(your|recipient|student|respondent|participant|person|candidate|user)?"

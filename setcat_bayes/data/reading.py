@@ -6,10 +6,11 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 from numpy.typing import NDArray
 
 from setcat_bayes.data.answers import Answers, long_answers, wide_answers
-from setcat_bayes.data.coding import NO_ANSWER, code_answers
+from setcat_bayes.data.coding import code_answers
 from setcat_bayes.data.covariates import read_covariates
 from setcat_bayes.data.declarations import declarations
 from setcat_bayes.data.formats import Source, open_table
@@ -17,7 +18,8 @@ from setcat_bayes.data.ids import natural_order, note_doubtful, suggestion
 from setcat_bayes.data.layout import Layout, expected_headers, find_layout
 from setcat_bayes.data.order_and_time import read_positions, read_seconds
 from setcat_bayes.data.patterns import Names
-from setcat_bayes.data.people import People, name_anonymous, read_people
+from setcat_bayes.data.people import name_anonymous, read_people
+from setcat_bayes.data.repeats import single_answers
 from setcat_bayes.data.responses import Factor, Responses
 from setcat_bayes.data.scale import Scale
 from setcat_bayes.data.side_tables import SideTable, attributes_of, open_items
@@ -54,52 +56,40 @@ def read_responses(
     anonymous
         Whether ratings without a rater are allowed. Each evaluation then gets its own.
     """
-    spec, bank, findings = DataSpec.of(spec), dict(scales or {}), Findings()
+    bank, findings = dict(scales or {}), Findings()
+    responses, sitting = _read(
+        source, items, persons, DataSpec.of(spec), bank, findings, new_items, anonymous
+    )
+    pa.default_memory_pool().release_unused()  # the text of the table is no longer needed
+    responses = _in_order(responses, sitting)
+    notes = [*findings.notes, *category_notes(responses, skip=bank)]
+    return replace(responses, notes=tuple(dict.fromkeys(notes)))
+
+
+def _read(
+    source: Source,
+    items: Source | None,
+    persons: Source | None,
+    spec: DataSpec,
+    bank: dict[str, Scale],
+    findings: Findings,
+    new_items: bool,
+    anonymous: bool,
+) -> tuple[Responses, NDArray[np.int64]]:
+    """The responses in the order of the table, and the sitting to which each belongs."""
     item_table = None if items is None else open_items(items, spec, findings)
     listed_items = [] if item_table is None else list(item_table.frame.index)
     known = dict.fromkeys([*bank, *listed_items] if new_items or not bank else bank)
-    closed = item_table is not None or (bool(bank) and not new_items)
+    home = "the bank" if bank and not new_items else item_table and item_table.name
+    layout, answers = _find_answers(source, spec, known, home, findings)
+    table = answers.table
 
-    table = open_table(
-        source,
-        expected=[*expected_headers(spec), *known],
-        name="The responses table",
-        encoding=spec.encoding,
-        sheet=spec.sheet,
-        usual_sheet="responses",
-        keep_index=True,
-    )
-    table = strip_export(table, findings)
-    if not len(table):
-        raise InputError(f"{table.name} holds no answers: there is nothing below its header.")
-    layout = find_layout(table, spec, known, findings)
-    if layout.is_long:
-        answers = long_answers(table, layout, spec, findings)
-    else:
-        with findings.essential():
-            columns = item_columns(table, layout, spec, known, findings, others_allowed=not closed)
-        answers = wide_answers(table, columns)
-    _check_ignored(spec, [*table.names, *answers.items, *known], findings)
-    if closed:
-        home = item_table.name if item_table and new_items else "the bank"
-        answers = _only_known(answers, known, home, findings)
-
-    declared = declarations(answers.items, spec, item_table, [*bank, *table.names], findings)
+    declared = declarations(answers.items, spec, item_table, [*known, *table.names], findings)
     item_scales, kind_category = code_answers(
         answers, declared, bank, spec, findings, is_rating=layout.is_rating
     )
-    answered = np.zeros(len(table), dtype=bool)
-    answered[answers.row] = True
-    people = read_people(
-        table,
-        layout,
-        spec,
-        answered,
-        findings,
-        anonymous=anonymous,
-        one_item=len(answers.items) == 1,
-    )
-    cells = _single_answers(answers, kind_category, people, layout, spec, findings)
+    people = read_people(answers, layout, spec, findings, anonymous=anonymous)
+    cells = single_answers(answers, kind_category, people, layout, spec, findings)
     position = read_positions(table, layout.roles.get("position"), findings)
     seconds = read_seconds(table, layout.roles.get("seconds"), findings)
     covariates = read_covariates(persons, table, layout, people, spec, findings)
@@ -124,16 +114,37 @@ def read_responses(
         seconds=None if seconds is None else seconds[row],
         layout=_in_words(layout),
     )
-    responses = _in_order(responses, people.sitting[row])
-    notes = [*findings.notes, *category_notes(responses, skip=bank)]
-    return replace(responses, notes=tuple(dict.fromkeys(notes)))
+    return responses, people.sitting[row]
 
 
-def _check_ignored(spec: DataSpec, names: list[str], findings: Findings) -> None:
+def _find_answers(
+    source: Source, spec: DataSpec, known: Mapping[str, None], home: str | None, findings: Findings
+) -> tuple[Layout, Answers]:
+    """If the ``known`` items have a ``home``, such as the bank, no others are allowed."""
+    table = open_table(
+        source,
+        expected=[*expected_headers(spec), *known],
+        name="The responses table",
+        encoding=spec.encoding,
+        sheet=spec.sheet,
+        usual_sheet="responses",
+        keep_index=True,
+    )
+    table = strip_export(table, findings)
+    if not len(table):
+        raise InputError(f"{table.name} holds no answers: there is nothing below its header.")
+    layout = find_layout(table, spec, known, findings)
+    if layout.is_long:
+        answers = long_answers(table, layout, spec, findings)
+    else:
+        with findings.essential():
+            columns = item_columns(table, layout, spec, known, findings, others_allowed=not home)
+        answers = wide_answers(table, columns)
     if spec.ignore:
-        present = Names(names)
+        present = Names([*table.names, *answers.items, *known])
         if unknown := [pattern for pattern in spec.ignore if not present.matching(pattern)]:
-            findings.note(f"There is no column or item {listed(unknown)} to ignore.")
+            findings.note(f"The responses have no column or item {listed(unknown)} to ignore.")
+    return layout, _only_known(answers, known, home, findings) if home else answers
 
 
 def _only_known(
@@ -150,52 +161,6 @@ def _only_known(
         ),
     )
     return answers.without({answers.items[place] for place in unknown})
-
-
-def _single_answers(
-    answers: Answers,
-    kind_category: NDArray[np.int64],
-    people: People,
-    layout: Layout,
-    spec: DataSpec,
-    findings: Findings,
-) -> NDArray[np.intp]:
-    """The cells that hold an answer, once repeats are refused or resolved."""
-    identified = np.ones(len(answers.table), dtype=bool)
-    for role, factor in (*people.roles.items(), *people.facets.items()):
-        if role != "rater":
-            identified &= factor.index >= 0
-    cells = np.flatnonzero((kind_category != NO_ANSWER)[answers.kind] & identified[answers.row])
-    place = answers.row[cells]
-    key = people.sitting[place] * len(answers.items) + answers.kind_item[answers.kind[cells]]
-    ordered = np.sort(key)
-    if not (ordered[1:] == ordered[:-1]).any():
-        return cells
-    repeats = pd.Index(key).duplicated(keep="last" if spec.duplicates == "last" else "first")
-    if spec.duplicates != "refuse":
-        findings.note(
-            f"Of repeated answers the {spec.duplicates} is kept: {int(repeats.sum()):,} left out."
-        )
-        return cells[~repeats]
-
-    def describe(entry: int) -> str:
-        who = " on ".join(
-            f"{role} {quoted(factor.ids[factor.index[place[entry]]])}"
-            for role, factor in people.roles.items()
-            if factor.index[place[entry]] >= 0
-        )
-        item = answers.items[answers.kind_item[answers.kind[cells[entry]]]]
-        earlier = answers.table.rows[place[np.argmax(key == key[entry])]]
-        occasions = ", name the column that tells them apart with --facets," * layout.is_rating
-        return (
-            f"{answers.table.where(place[entry])}: a duplicate answer of {who} to item "
-            f"{quoted(item)}, which row {earlier} already holds. Delete one{occasions} or choose "
-            "with --duplicates first or last."
-        )
-
-    entries = np.flatnonzero(repeats)
-    findings.each(entries[np.unique(place[entries], return_index=True)[1]], describe)
-    return cells
 
 
 def _item_factor(
@@ -253,7 +218,7 @@ def _in_order(responses: Responses, sitting: NDArray[np.int64]) -> Responses:
         if made_up.any():
             sitting = responses.evaluation.index
     key = sitting * len(responses.item) + responses.item.index
-    return responses.select(np.argsort(key, kind="stable"))
+    return responses.select(np.argsort(key))
 
 
 def _in_words(layout: Layout) -> str:

@@ -9,6 +9,7 @@ from setcat_bayes.data.cells import Column, header_key, is_missing_word, matchin
 from setcat_bayes.data.formats import Source, read_table
 from setcat_bayes.data.ids import first_places, hide_identities, id_column
 from setcat_bayes.data.limits import MAX_DIMENSIONS, MAX_ITEMS, require_within
+from setcat_bayes.data.patterns import Names
 from setcat_bayes.data.privacy import is_address, is_personal
 from setcat_bayes.data.spec import DataSpec
 from setcat_bayes.data.table import Table
@@ -16,6 +17,7 @@ from setcat_bayes.data.wording import Findings, listed, quoted
 
 CODING_COLUMNS = ("codes", "labels", "key", "reverse")
 _TEXT_COLUMNS = ("dimension", "unit", "text", *CODING_COLUMNS)
+_CODE = r"^\pL$|^[0-9]+\pL$|^\pL+[0-9]+$"  # grade K, class 12b, school S3
 
 
 @dataclass(frozen=True)
@@ -81,13 +83,14 @@ def open_persons(source: Source, spec: DataSpec, id_name: str, findings: Finding
     ids = id_column(table, header, findings)
     if not spec.keep_identities:
         ids = hide_identities(ids, id_name, Findings())
-    personal = [name for name in table.names if name != header and _identifies(table, name)]
+    ignored = Names(table.names).matching_any(spec.ignore)
+    personal = [n for n in table.names if n not in (header, *ignored) and _identifies(table, n)]
     if personal:
         findings.note(
             f"Columns of the persons table that could identify people are not kept: "
             f"{listed(personal)}."
         )
-    return _indexed(table, header, ids, "person", findings, personal)
+    return _indexed(table, header, ids, "person", findings, [*ignored, *personal])
 
 
 def _id_header(table: Table, names: list[str | None], findings: Findings) -> str:
@@ -125,7 +128,7 @@ def _indexed(
         ),
     )
     columns = {
-        name: text_values(table, name, findings).to_pandas()
+        name: text_values(table, name, findings if role == "person" else None).to_pandas()
         for name in table.names
         if name not in (header, *(dropped or ())) and not header_key(name).startswith("unnamed:")
     }
@@ -134,8 +137,12 @@ def _indexed(
     return SideTable(table.name, frame.iloc[kept], pd.Series(table.rows[kept], frame.index[kept]))
 
 
-def text_values(table: Table, header: str, findings: Findings) -> Column:
-    """Text with R's NA made blank, and with numbers in the form that Python reads."""
+def text_values(table: Table, header: str, findings: Findings | None) -> Column:
+    """Text with R's NA made blank, and with numbers in the form that Python reads.
+
+    With ``findings``, stray text among numbers is a problem: it would make a covariate's every
+    value a level of its own.
+    """
     column = table.labelled(header)
     absent = is_missing_word(column.texts)
     others = column.blanking(absent)
@@ -143,8 +150,9 @@ def text_values(table: Table, header: str, findings: Findings) -> Column:
     if header not in _TEXT_COLUMNS and clear.any():
         if clear.all():
             return others.with_texts(texts)
-        if others.counts[clear].sum() > 0.9 * others.counts.sum() and clear.sum() > 10:
-            table.numbers(header, findings)  # names the cells that would make numbers into levels
+        mostly = others.counts[clear].sum() > 0.9 * others.counts.sum() and clear.sum() > 10
+        if findings and mostly and not matching(others.texts, _CODE)[~clear].all():
+            table.numbers(header, findings)
     # "None" is a level like any other, and among two-letter codes NA is Namibia.
     if len(others.texts) and matching(others.texts, "^[A-Z]{2}$").all():
         return column
@@ -168,7 +176,7 @@ def _check_dimensions(items: SideTable, findings: Findings) -> None:
     spellings: dict[str, str] = {}
     for item, names in named.items():
         for name in names:
-            if (other := spellings.setdefault(name.casefold(), name)) != name:
+            if (other := spellings.setdefault(header_key(name).strip(".,;"), name)) != name:
                 findings.problem(
                     f"{items.where(str(item))}: the dimension {quoted(name)} is spelled "
                     f"{quoted(other)} above. Use one spelling."

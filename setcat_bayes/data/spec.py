@@ -13,7 +13,7 @@ from setcat_bayes.data.scale import Code
 from setcat_bayes.data.wording import listed
 from setcat_bayes.settings import Settings
 
-_WHOLE = re.compile(r"([+-]?[0-9]{1,15})(?:[.,]0*)?")
+_WHOLE = re.compile(r"([+-]?[0-9]{1,15})(?:[.,]0*)?(?:e\+?0+)?")
 _RUN = re.compile(r"(-?[0-9]{1,9})\s*(?:\.\.|-|–|:|to)\s*(-?[0-9]{1,9})")
 _PLAIN = str.maketrans("−‘’“”", "-''\"\"")
 _TRUTH = {"true": 1, "false": 0}

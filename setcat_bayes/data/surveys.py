@@ -24,7 +24,7 @@ QUALTRICS = Platform(
     ("ResponseId", "Finished"),
     r"status|progress|finished|responseset|external(data)?reference|distributionchannel"
     r"|userlanguage|q(recaptcha|relevantid|ballotbox|duplicate|totalduration|url|datapolicy).*"
-    r"|.*(firstclick|lastclick|pagesubmit|clickcount)|q.*[0-9]text|.*do(q?[0-9]+)|sc[0-9]+"
+    r"|.*(firstclick|lastclick|pagesubmit|clickcount)|q.*[0-9]text|.*do(q?[0-9]+)|sc0"
     r"|locationaccuracy",
     "ResponseId",
 )

@@ -147,6 +147,11 @@ class Table:
 
     def numbers(self, header: str, findings: Findings | None = None) -> NDArray[np.float64]:
         """A column as finite numbers, NaN where missing. Other text is raised, or recorded."""
+        if (
+            self.variable(header) == Variable()
+            and (plain := _plain(self.cells[header])) is not None
+        ):
+            return plain
         column = self.labelled(header)
         texts, clear = point_form(column.texts, decimal_comma=self.decimal_comma)
         values = np.append(pc.if_else(clear, texts, "nan").cast(pa.float64()), np.nan)
@@ -171,6 +176,20 @@ class Table:
     def error(self, row: int, message: str) -> InputError:
         """An error about the row with this number, which is its label in ``frame``."""
         return InputError(f"{self.name}, row {row}: {message}")
+
+
+def _plain(cells: Cells) -> NDArray[np.float64] | None:
+    """Cells that are all finite numbers or empty, without listing millions of distinct texts."""
+    if cells.type in (pa.string(), pa.large_string()):
+        if pc.any(empty := pc.equal(cells, "")).as_py():
+            cells = pc.if_else(empty, None, cells)
+    elif cells.type not in (pa.int64(), pa.float64()):
+        return None
+    try:
+        values = np.array(cells.cast(pa.float64()))
+    except pa.ArrowInvalid:
+        return None
+    return None if np.isinf(values).any() else values
 
 
 def _blank(cells: Cells) -> NDArray[np.bool_]:

@@ -10,7 +10,7 @@ from setcat_bayes.data.scale import Code
 type Tally = Mapping[int, int]  # how often each code was given
 
 _FEW = 5  # so few answers in a category that its neighbour may well have none
-MANY = 20  # so many that two or more empty neighbours are no accident
+_MANY = 20  # so many that two or more empty neighbours are no accident
 _HIGHEST_START = 10
 
 
@@ -24,9 +24,10 @@ def highest_credible(tally: Tally, *, pooled: bool = True) -> int:
         return -1
     last = codes[-1]
     for below, above in pairwise(codes):
-        unused, crowded = above - below - 1, tally[below] > MANY
+        unused, crowded = above - below - 1, tally[below] > _MANY
         if pooled:
-            is_gap = unused >= 3 or (crowded and (unused == 2 or (unused == 1 and above == 9)))
+            is_odd = unused == 2 or (unused == 1 and (above == 9 or tally[above] <= 2))
+            is_gap = unused >= 3 or (crowded and is_odd)
         else:
             is_gap = unused >= 3 and crowded
         if is_gap:
@@ -40,6 +41,22 @@ def shared_run(codes: Iterable[int]) -> range:
     used = set(codes)
     top = max(used | {1})
     return range(0 if 0 in used or top == 1 else 1, top + 1)
+
+
+def misfits(tallies: Mapping[str, Tally]) -> list[str]:
+    """The items that plainly do not use the scale that the others use."""
+    yes_no = [i for i, t in tallies.items() if set(t) == {0, 1} and min(t.values()) > _MANY]
+    others = {code for item, tally in tallies.items() if item not in yes_no for code in tally}
+    if yes_no and others and 0 not in others and max(others) > 2:
+        return yes_no
+    tops = sorted(max(tally) for tally in tallies.values())
+    if len(tops) < 3:
+        return []
+    usual = tops[len(tops) * 2 // 3 - 1]
+    beyond = [item for item, tally in tallies.items() if max(tally) > usual]
+    at_usual = sum(tally.get(usual, 0) for item, tally in tallies.items() if item not in beyond)
+    is_ceiling = at_usual > _MANY * (len(tops) - len(beyond))
+    return [item for item in beyond if is_ceiling and max(tallies[item]) >= usual + 2]
 
 
 def item_runs(tallies: Mapping[str, Tally], known: Iterable[range] = ()) -> dict[str, range]:

@@ -32,7 +32,7 @@ def item_columns(
         return {layout.roles["score"]: layout.roles["score"]}
     headers = [header for header in table.names if header not in layout.headers]
     names, known_names = Names(headers), Names(known)
-    ignored = {header for pattern in spec.ignore for header in names.matching(pattern)}
+    ignored = names.matching_any(spec.ignore)
     headers = [header for header in headers if header not in ignored]
     ids = {h: found[0] for h in headers if len(found := known_names.spelled(h)) == 1}
     # A column in another spelling yields to the one that spells the item exactly.
@@ -72,7 +72,7 @@ def _likely_items(
     findings: Findings,
 ) -> list[str]:
     names, patterns = Names(headers), (*spec.scales, *spec.keys, *spec.credit)
-    declared = {header for pattern in patterns for header in names.matching(pattern)}
+    declared = names.matching_any(patterns)
     named = {header for pattern in patterns for header in names.spelled(pattern)}
     candidates = [
         header

@@ -56,6 +56,7 @@ def test_survey_of_150_items_is_balanced_exactly():
     assert "within a dimension: 5 to 6" in design.summary()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("size", "length", "meetings"), [(7, 3, 1), (11, 5, 2), (21, 5, 1)])
 def test_youden_square_is_found_where_there_is_one(size, length, meetings):
     items = pool(size)
@@ -64,12 +65,14 @@ def test_youden_square_is_found_where_there_is_one(size, length, meetings):
     assert pair_counts(booklets, items["item"]) == {meetings}
 
 
+@pytest.mark.slow
 def test_pools_of_different_sizes():
     design = balanced_booklets(pool(4, 6), 4)
     counts = pd.crosstab(design.table["item"], design.table["position"])
     assert counts.to_numpy().tolist() == [[3] * 4] * 4 + [[2] * 4] * 6
 
 
+@pytest.mark.slow
 def test_units_of_mixed_sizes_are_used_equally():
     items = pool([3, 3, 2, 2, 1, 1, 1, 1], [2] * 7)
     design = balanced_booklets(items, 12, booklets=14)
@@ -129,9 +132,14 @@ def test_impossible_designs_say_what_would_work():
         balanced_booklets(pool([4] * 5), 10)
     with pytest.raises(InputError, match="from 1 to 5"):
         balanced_booklets(pool(5), 6)
+
+
+@pytest.mark.slow
+def test_booklets_that_share_no_item_get_a_warning():
     assert "no item in common" in balanced_booklets(pool([2] * 3), 2).summary()
 
 
+@pytest.mark.slow
 def test_command(tmp_path, setcat):
     pool(4, 4).to_csv(items := tmp_path / "items.csv", index=False)
     arguments = ["design", items, "--length", 4, "--out", out := tmp_path / "design.csv"]

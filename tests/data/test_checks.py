@@ -83,7 +83,8 @@ def test_check_takes_options_over_a_spec(file, setcat):
 
 def test_other_column_names(file):
     named = read_responses(file("a,b,c\np,x,1\n"), spec={"person": "A", "item": "b", "score": "c"})
-    usual = read_responses(file("Student ID,Question,Response\np,x,1\n"))
+    items = pd.DataFrame({"item": ["x"]})
+    usual = read_responses(file("Student ID,Question,Response\np,x,1\n"), items=items)
     assert entries(named) == entries(usual) == [("p", "x", 1)]
     assert entries(read_responses(file("rater,ratee,score\ns,t,1\n"))) == [("s", "t", "score", 1)]
 
@@ -183,6 +184,8 @@ def test_stray_text_does_not_turn_a_number_into_levels():
     wide = questionnaire()
     persons = wide[["person"]].assign(years=[*range(29), "ten"])
     assert "row 31, column 'years'" in refusal(wide, persons=persons)
+    assert read_responses(wide, persons=persons, spec={"ignore": "years"}).covariates.empty
+    assert read_responses(wide, persons=persons.replace("ten", "K")).covariates.size == 30
 
 
 def test_thousands_of_raters_need_no_dense_table():

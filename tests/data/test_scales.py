@@ -72,12 +72,14 @@ def test_ratings_share_one_scale():
     assert set(codes(read_responses(frame.assign(ratee="t"))).values()) == {run(1, 5)}
     frame = columns(a=even(0, 1), b=even(1, 5)).reset_index(names="rater")
     assert "share one scale" in refusal(frame.assign(ratee="t"))
+    frame = columns(a=even(1, 5), b=even(1, 5), dept=even(1, 8)).reset_index(names="rater")
+    assert "of 'dept' do not fit" in refusal(frame.assign(ratee="t"))
 
 
 @pytest.mark.parametrize(
     ("usual", "stray"),
     [
-        *((even(1, 5), stray) for stray in (99, -9, 9, 8, -1, 2.5, "3?", "n/a", "inf", 10**30)),
+        *((even(1, 5), stray) for stray in (99, -9, 9, 8, 7, -1, 2.5, "3?", "n/a", "inf", 10**30)),
         (even(0, 1), 9),
         (even(0, 1), 4),
         (even(1, 7), 9),
@@ -126,6 +128,8 @@ def test_labels_in_declared_order_whatever_their_case():
 def test_ordered_categorical_declares_its_scale():
     frame = pd.DataFrame({"a": pd.Categorical(["Agree", "Disagree"], AGREEMENT, ordered=True)})
     assert read_responses(frame).category.tolist() == [3, 1]
+    numbers = pd.DataFrame({"a": pd.Categorical([2, 3, 5], ordered=True)})
+    assert read_responses(numbers).category.tolist() == [1, 2, 4]
 
 
 def test_reversal_uses_the_whole_scale():

@@ -1,5 +1,6 @@
 """CSV and TSV files, plain or compressed."""
 
+import codecs
 import csv
 import io
 from collections import Counter
@@ -42,38 +43,47 @@ def read_delimited(path: Path, expected: set[str], encoding: str) -> Table:
     if not dialects:
         raise InputError(f"{path} holds no table: it is empty, or its first row never ends.")
     dialect = max(dialects, key=lambda dialect: dialect.merit)
-    lines = max(data.count(b"\n", dialect.start), data.count(b"\r", dialect.start))
+    lines = data.count(b"\n" if b"\n" in data else b"\r", dialect.start)
     require_shape(str(path), lines, dialect.width)
     columns, rows = _read_body(path, data, dialect)
-    if f'{dialect.separator} "'.encode() in data:  # a quote after a space opens no quotation
+    # A quotation mark after a space opens no quotation for the parser.
+    if b'"' in data and f'{dialect.separator} "'.encode() in data:
         columns = [pc.replace_substring_regex(c, r'^ +"(.*)" *$', r"\1") for c in columns]
     if b"'" in data:
         columns = [unescaped(column) for column in columns]
+    pa.default_memory_pool().release_unused()  # the parser's buffers
     headers = unescaped(pa.array(dialect.headers, pa.string())).to_pylist()
     return Table.build(str(path), headers, columns, rows, decimal_comma=dialect.separator == ";")
 
 
 def _utf8(path: Path, encoding: str) -> bytes:
-    blocks: list[bytes] = []
+    try:
+        "".encode(encoding)  # also refuses codecs that are not for text
+        decoder = codecs.getincrementaldecoder(encoding)()
+    except (LookupError, ValueError):
+        raise InputError(f"--encoding {encoding!r} is not a known text encoding.") from None
+    data = io.BytesIO()
     with path.open("rb") as file:
         stream = pa.input_stream(file, compression=_COMPRESSION.get(path.suffix.lower()))
-        while block := stream.read(_BLOCK_BYTES):
-            if len(blocks) * _BLOCK_BYTES + len(block) > MAX_FILE_BYTES:
+        while True:
+            block = stream.read(_BLOCK_BYTES)
+            try:
+                text = decoder.decode(block, final=not block)
+                data.write((text if data.tell() else text.removeprefix("\ufeff")).encode())
+            except UnicodeError as error:
+                before = data.getvalue() + block[: getattr(error, "start", 0)]
+                raise _not_text(path, encoding, before) from None
+            if "\0" in text:
+                raise _not_text(path, encoding, data.getvalue().partition(b"\0")[0])
+            if data.tell() > MAX_FILE_BYTES:
                 raise InputError(f"{path} unpacks to over the limit of {MAX_FILE_BYTES:,} bytes.")
-            blocks.append(block)
-    raw = b"".join(blocks)
-    blocks.clear()
-    try:
-        data = raw.decode(encoding).removeprefix("\ufeff").encode()
-    except LookupError:
-        raise InputError(f"--encoding {encoding!r} is not a known text encoding.") from None
-    except UnicodeError as error:
-        line = raw.count(b"\n", 0, getattr(error, "start", 0)) + 1
-    else:
-        if b"\0" not in data:
-            return data
-        line = data.count(b"\n", 0, data.index(b"\0")) + 1
-    raise InputError(
+            if not block:
+                return data.getvalue()
+
+
+def _not_text(path: Path, encoding: str, before: bytes) -> InputError:
+    line = before.count(b"\n") + 1
+    return InputError(
         f"{path}, line {line}: this is not {encoding} text. Save the file as CSV UTF-8, or name "
         "its encoding: --encoding cp1252 for Excel's plain CSV in western Europe and the Americas, "
         "--encoding utf-16 for Unicode text. A workbook needs its own ending, such as .xlsx."
@@ -169,6 +179,7 @@ def _read_body(path: Path, data: bytes, dialect: _Dialect) -> tuple[list[Any], N
         mended = pa.table(list(map(list, zip(*uneven.values(), strict=True))), schema=body.schema)
         order = np.argsort(np.append(np.delete(numbers, places), places + 1))
         body = pa.concat_tables([body, mended]).take(order)
+    require_shape(str(path), *body.shape)
     rows = numbers + dialect.header_row
     last = str(body.columns[-1][-1]) if len(body) else ""
     if ("\n" in last or "\r" in last) and not data[-1000:].rstrip().endswith(b'"'):

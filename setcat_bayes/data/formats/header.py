@@ -24,12 +24,16 @@ def find_header(records: Sequence[Sequence[str]], expected: set[str]) -> Header 
     if not filled:
         return None
     usual = median_low(list(filled.values())[len(filled) // 2 :])
-    candidates = []
+    best, fullest = None, 0
     for place, count in filled.items():
         matches = len(expected.intersection(map(header_key, filter(_is_name, records[place]))))
         if count >= (usual / 2 if matches else max(min(usual, 3), usual / 2)):
-            candidates.append(Header(place, matches))
-    return max(candidates, key=lambda header: header.matches)
+            # One familiar word in a row no fuller than those above it may be a value.
+            is_clear = matches > 1 or count > fullest or usual == 1
+            if best is None or (matches > best.matches and is_clear):
+                best = Header(place, matches)
+        fullest = max(fullest, count)
+    return best
 
 
 def _is_name(cell: str) -> bool:
