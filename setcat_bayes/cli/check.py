@@ -1,14 +1,10 @@
 """``setcat check``: say what is understood of the inputs, or list every problem in them."""
 
-from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
 from setcat_bayes.cli.options import ItemsFile, PersonsFile, ResponsesFile, reading_options
-from setcat_bayes.errors import InputError
-
-_MODEL_NAMES = ("mfrsm", "1pl", "2pl", "3pl", "gpcm")
 
 
 @reading_options
@@ -18,7 +14,7 @@ def command(
     persons: PersonsFile = None,
     model: Annotated[
         str | None,
-        typer.Option(metavar="NAME|SPEC.toml", help="A spec's [data] table says how to read."),
+        typer.Option(metavar="NAME|SPEC.toml", help="Read as this model or spec would."),
     ] = None,
     *,
     reading: dict[str, Any],
@@ -26,22 +22,13 @@ def command(
     """Check responses, and print what was understood."""
     from setcat_bayes.data import describe, read_responses
 
-    spec = _data_table(model) | reading
-    checked = read_responses(responses, items=items, persons=persons, spec=spec or None)
+    if model is None:
+        checked = read_responses(responses, items=items, persons=persons, spec=reading or None)
+    else:  # a spec's facets and anchors also bear on the reading, but are slower to import
+        from setcat_bayes.calibration.spec import ModelSpec
+        from setcat_bayes.workflow.calibrate import checked_responses
+
+        spec = ModelSpec.resolve(model, data=reading)
+        checked = checked_responses(responses, spec, items=items, persons=persons)
     print(describe(checked))
     print("No problems were found.")
-
-
-def _data_table(model: str | None) -> dict[str, Any]:
-    from setcat_bayes.data import DataSpec
-    from setcat_bayes.settings import read_toml
-
-    if model is None or model.lower() in _MODEL_NAMES:
-        return {}
-    if not model.lower().endswith(".toml") and not Path(model).exists():
-        raise InputError(
-            f"--model {model!r} is not a spec file, or one of {', '.join(_MODEL_NAMES)}."
-        )
-    table = read_toml(model).get("data", {})
-    DataSpec.checked(table, f"{model}, [data]")
-    return dict(table)

@@ -80,7 +80,9 @@ def _read(
     item_table = None if items is None else open_items(items, spec, findings)
     listed_items = [] if item_table is None else list(item_table.frame.index)
     known = dict.fromkeys([*bank, *listed_items] if new_items or not bank else bank)
-    home = "the bank" if bank and not new_items else item_table and item_table.name
+    home = None if item_table is None else item_table.name
+    if bank and not new_items:
+        home = "the bank"
     layout, answers = _find_answers(source, spec, known, home, findings)
     table = answers.table
 

@@ -77,8 +77,9 @@ def test_check_takes_options_over_a_spec(file, setcat):
     assert status == 0
     assert "4 ratings, 2 ratees, 2 raters" in printed and "'low', 'so, so', 'high'" in printed
     assert setcat("check", file(HEADER + "a,x,1\n"), "--model", "2pl")[0] == 0
+    assert setcat("check", file(HEADER + "a,x,1\n"), "--model", "mfrsm")[0] == 2
     status, printed = setcat("check", responses, "--model", file("[data]\nscael = 1", "bad.toml"))
-    assert status == 2 and "bad.toml" in printed and "'scale'" in printed
+    assert status == 2 and "bad.toml" in printed and "scael" in printed
 
 
 def test_other_column_names(file):
