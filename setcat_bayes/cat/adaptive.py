@@ -20,6 +20,7 @@ from setcat_bayes.errors import InputError
 from setcat_bayes.irt.response import Floats, Indices, probabilities
 from setcat_bayes.scoring.arrays import Items
 from setcat_bayes.scoring.persons import Scorer
+from setcat_bayes.scoring.priors import Backgrounds
 
 type Covariates = dict[str, Any] | None
 
@@ -36,6 +37,7 @@ class AdaptiveSession(Session):
 
     __slots__ = (
         "_answers",
+        "_background",
         "_belief",
         "_effects",
         "_n_scored",
@@ -49,7 +51,11 @@ class AdaptiveSession(Session):
     def __init__(self, test: "AdaptiveTest", person: str, covariates: Covariates) -> None:
         super().__init__(test)
         self.person, self.covariates = person, covariates
-        self._prior = np.vstack(test.bank.prior_for(covariates)) if covariates else test._prior
+        self._background, self._prior = test._no_background, test._prior
+        if covariates:
+            self._background = test._mean_scorer.background(covariates)
+            mean, covariance = self._background.moments(test.bank.values)
+            self._prior = np.vstack([mean, covariance[0]])
         self._belief = self._prior.copy()
         self._testlets, self._effects = test._no_effects
         self._answers, self._n_scored = np.empty((3, test.length), dtype=np.int64), 0
@@ -59,8 +65,8 @@ class AdaptiveSession(Session):
         """The estimate from all answers scored so far, and its uncertainty."""
         return self._engine._estimate(*self._evidence())
 
-    def _evidence(self) -> tuple[Indices, Floats, Covariates]:
-        return self._answers[:, : self._n_scored], self._belief.copy(), self.covariates
+    def _evidence(self) -> tuple[Indices, Floats, Backgrounds]:
+        return self._answers[:, : self._n_scored], self._belief.copy(), self._background
 
     def _item_scores(self) -> Floats:
         test = self._engine
@@ -134,7 +140,7 @@ class AdaptiveTest(Engine[AdaptiveSession]):
     id_columns = ("person",)
     settings: AdaptiveSettings
 
-    def __init__(self, bank: Bank, length: int | None = None, **settings: Any) -> None:
+    def __init__(self, /, bank: Bank, length: int | None = None, **settings: Any) -> None:
         if not isinstance(bank, Bank):
             raise InputError(f"AdaptiveTest needs a Bank, such as Bank.load(path): {bank!r:.60}.")
         if bank.is_rating:
@@ -145,6 +151,7 @@ class AdaptiveTest(Engine[AdaptiveSession]):
         self._arrays, self._centre = Items.of(bank, bank.values), float(bank.position_centre)
         self._doubts = parameter_covariances(self._scored_bank)
         self._prior = np.vstack(bank.prior_for())
+        self._no_background = Backgrounds.of(bank, None, 1)
         self._no_effects = np.zeros(0, dtype=np.int64), np.zeros((0, len(bank.dimensions) + 2))
         self._criterion = CRITERIA.get(checked.criterion)
         self._update = update_mode if checked.estimator == "map" else update_moments
@@ -183,16 +190,17 @@ class AdaptiveTest(Engine[AdaptiveSession]):
 
         return table
 
-    def _estimate(self, answers: Indices, belief: Floats, covariates: Covariates) -> Estimate:
+    def _estimate(self, answers: Indices, belief: Floats, background: Backgrounds) -> Estimate:
+        evidence = answers[0], answers[1], answers[2], background
         mean, covariance = belief[0], belief[1:]
         is_mode = self.settings.estimator == "map"
         if is_mode and self.bank.values.guessing.any():
             # There may be two modes, and the one followed so far need not be the weightier.
-            mean, covariance = self._mode_scorer.moments(*answers, covariates=covariates)
+            mean, covariance = self._mode_scorer.moments(*evidence)
         if not is_mode:
-            mean, covariance = self._mean_scorer.moments(*answers, covariates=covariates)
+            mean, covariance = self._mean_scorer.moments(*evidence)
         elif self._scored_bank.draws is not None:
-            centre, spread = self._mean_scorer.moments(*answers, covariates=covariates)
+            centre, spread = self._mean_scorer.moments(*evidence)
             covariance = spread + np.outer(centre - mean, centre - mean)
         return Estimate(mean, np.sqrt(covariance.diagonal()), covariance)
 

@@ -181,9 +181,10 @@ class Engine[S: Session](ABC):
 
     def _tuned_probabilities(self) -> dict[str, float]:
         rng = np.random.default_rng([self.seed, 1])
-        changes = {"exposure_probabilities": 1.0, "seed": int(rng.integers(2**53))}
+        settings: dict[str, Any] = dict(self.settings)
+        settings.update(exposure_probabilities=1.0, seed=int(rng.integers(2**53)))
         with warnings.catch_warnings(action="ignore"):
-            twin = type(self)(self.bank, **(dict(self.settings) | changes))
+            twin = type(self)(self.bank, **settings)
 
         def rates_with(probabilities: Floats, n_tests: int) -> Floats:
             control = twin.selector.exposure

@@ -50,7 +50,7 @@ def load_test(path: str | Path, **defaults: Any) -> "AdaptiveTest | RatingCampai
     """
     bank_path, keys = read_test(path)
     bank = Bank.load(bank_path)
-    settings = {"seed": 0} | defaults | keys
+    settings: dict[str, Any] = {"seed": 0} | defaults | keys
     try:
         if bank.is_rating:
             from setcat_bayes.cat.campaign import RatingCampaign

@@ -26,7 +26,7 @@ def write_state(
         "format": FORMAT,
         "version": VERSION,
         "kind": kind,
-        "bank": _bank_digest(bank),
+        "bank": bank_digest(bank),
         "sha256": hashlib.sha256(body).hexdigest(),
     }
     with new_file(path, overwrite=overwrite) as draft:
@@ -52,12 +52,13 @@ def read_state(path: str | Path, kind: str, bank: Bank) -> dict[str, Any]:
         raise InputError(f"{path} holds a saved {header.get('kind')!r}, not a {kind!r}.")
     if header.get("sha256") != hashlib.sha256(body.strip()).hexdigest():
         raise InputError(f"{path} is cut short or has been edited. Use an intact copy.")
-    if header.get("bank") != _bank_digest(bank):
+    if header.get("bank") != bank_digest(bank):
         raise InputError(f"{path} was saved with another bank. Load it with the bank it ran on.")
     return json.loads(body)
 
 
-def _bank_digest(bank: Bank) -> str:
+def bank_digest(bank: Bank) -> str:
+    """A digest of the items, their codes and their values. Stored, so it must never change."""
     scales = [(scale.codes, scale.categories) for scale in bank.scales]
     digest = hashlib.sha256(json.dumps([bank.items, bank.dimensions, scales], default=int).encode())
     for _, values in sorted(bank.values.present().items()):

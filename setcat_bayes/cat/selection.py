@@ -67,7 +67,7 @@ class Selector:
 
     def prepare(self, progress: Progress) -> None:
         """Draw a session's exposure lots and fill its calibration slots, before its first item."""
-        if progress.given:
+        if progress.given or self.is_plain:
             return
         if self.exposure is not None:
             self.exposure.draw_lots(progress)

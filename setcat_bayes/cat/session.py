@@ -157,6 +157,7 @@ class Session(ABC):
         """The item to show, the same until it is answered or skipped; None when it is over."""
         if self._pending is None and self.stop_reason is None:
             engine = self._engine
+            choice: int | StopReason
             if len(self._items) >= engine.plain_from:
                 choice = self._best_item(self._progress.standing)
             else:
@@ -259,7 +260,10 @@ class Session(ABC):
             if opening == "middling":
                 # Far enough apart that a shadow test never trades one for a lucky other.
                 scores = scores + 2.0 * engine.middling(self._prior_mean())
-        item = selector.choose(progress, scores, hurry=self._precise)
+        if selector.is_plain:
+            item = best_open(scores, progress.standing)
+        else:
+            item = selector.choose(progress, scores, hurry=self._precise)
         if item < 0:
             return StopReason.BLUEPRINT
         if (

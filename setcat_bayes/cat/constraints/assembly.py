@@ -5,7 +5,7 @@ from typing import Protocol
 import numpy as np
 
 from setcat_bayes.cat.constraints.linear import Constraints
-from setcat_bayes.cat.progress import CLOSED, RESERVED, Mask, Progress, Standing
+from setcat_bayes.cat.progress import CLOSED, OPEN, RESERVED, Mask, Progress, Standing
 from setcat_bayes.irt.response import Floats, Indices
 from setcat_bayes.jit import kernel
 
@@ -47,14 +47,15 @@ class QuotaAssembler:
 
     def admit(self, progress: Progress, item: int, *, thorough: bool = False) -> bool:
         standing = progress.standing.copy()
-        standing[item] = 0
+        standing[item] = OPEN
         if admitted := bool(self._admissible(standing)[item]):
             progress.standing[item] = RESERVED
         return admitted
 
     def allows_exposure(self, cap: float, n_slots: int) -> bool:
         constraints = self._constraints
-        return self.is_possible(cap * (~constraints.excluded if n_slots else constraints.usable))
+        givable = ~constraints.excluded if n_slots else constraints.usable
+        return self.is_possible(np.where(givable, cap, 0.0))
 
     def _admissible(self, standing: Standing) -> Mask:
         out = np.empty(len(standing), dtype=np.bool_)

@@ -10,11 +10,11 @@ import numpy as np
 
 from setcat_bayes.cat.chance import Chance, Purpose
 from setcat_bayes.cat.constraints.linear import Constraints
-from setcat_bayes.cat.progress import Progress
+from setcat_bayes.cat.progress import Mask, Progress
 from setcat_bayes.errors import InputError
 from setcat_bayes.irt.response import Floats, Indices
 
-type Preference = tuple[Floats, Floats]
+type Preference = tuple[Floats, Floats | Mask]
 type Balancer = Callable[[Progress, Floats], Preference]
 
 
@@ -43,14 +43,14 @@ class ConstrainedCat(_ByArea):
     def __call__(self, progress: Progress, merit: Floats) -> Preference:
         shortfall = self._share - self._counts(progress) / max(len(progress.given), 1)
         shortfall[self._share == 0] = -np.inf
-        return merit, (shortfall >= shortfall.max() - 1e-12)[self._area] * 1.0
+        return merit, (shortfall >= shortfall.max() - 1e-12)[self._area]
 
 
 class ModifiedConstrainedCat(_ByArea):
     """Leung, Chang and Hau (2000): the best item of any area whose quota is not full."""
 
     def __call__(self, progress: Progress, merit: Floats) -> Preference:
-        return merit, (self._counts(progress) < self._upper)[self._area] * 1.0
+        return merit, (self._counts(progress) < self._upper)[self._area]
 
 
 class ModifiedMultinomial(_ByArea):
@@ -60,7 +60,7 @@ class ModifiedMultinomial(_ByArea):
         cumulative = (self._share * (self._counts(progress) < self._quota - 1e-9)).cumsum()
         lot = self._chance.uniform(progress.number, len(progress.given), Purpose.AREA, 1)[0]
         drawn = np.searchsorted(cumulative, lot * cumulative[-1], side="right")
-        return merit, (self._area == drawn) * 1.0
+        return merit, self._area == drawn
 
 
 class MaximumPriorityIndex:

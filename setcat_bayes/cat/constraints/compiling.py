@@ -50,7 +50,8 @@ def compile_constraints(pool: Pool, settings: Delivery) -> Constraints:
     n_stated = len(rows)
     unit, unit_bounds, unit_rows = _units(pool, settings)
     rows += unit_rows
-    source += [len(rules) + (row.columns.min(initial=size) >= size) for row in unit_rows]
+    # The units' runs count as one more rule, and their number as another.
+    source += [len(rules) + int(row.columns.min() >= size) for row in unit_rows]
     every = [*rows, _Row("", np.arange(size), length, length)]
     column = np.concatenate([row.columns for row in every])
     order = np.argsort(column, kind="stable")

@@ -26,10 +26,10 @@ class Matrix(NamedTuple):
         return np.searchsorted(self.column, np.arange(self.n_columns + 1))
 
     def times(self, x: Floats | Mask) -> Floats:
-        return np.bincount(self.row, self.value * x[self.column], len(self.lower))  # type: ignore[return-value]
+        return np.bincount(self.row, self.value * x[self.column], len(self.lower))
 
     def transposed_times(self, y: Floats | Mask) -> Floats:
-        return np.bincount(self.column, self.value * y[self.row], self.n_columns)  # type: ignore[return-value]
+        return np.bincount(self.column, self.value * y[self.row], self.n_columns)
 
     def holds(self, x: Mask) -> bool:
         activity = self.times(x)

@@ -12,8 +12,10 @@ from setcat_bayes.cat.progress import Mask
 from setcat_bayes.irt.response import Floats, Indices
 from setcat_bayes.jit import kernel
 
-MAX_NODES = 40
-GAP = 0.02  # of the best item's score
+SMALL_POOL = 400
+PRICED_ITEMS = 350
+MAX_NODES = 30
+GAP = 0.04  # of the best item's score
 CORE_ITEMS = 100  # beyond the test's length
 SPARE_UNITS = 1
 
@@ -24,12 +26,12 @@ class Search:
         self._starts = self._matrix.starts()
         self._members = [np.flatnonzero(constraints.unit == u) for u in range(constraints.n_units)]
 
-    def best(
-        self, cost: Floats, lower: Floats, upper: Floats, known: Mask | None, prices: Floats | None
-    ) -> Mask | None:
-        """Improve on ``known``. With the relaxation's prices, only promising columns are tried."""
+    def best(self, cost: Floats, lower: Floats, upper: Floats, known: Mask | None) -> Mask | None:
+        """Improve on ``known``. In a large pool, only the promising columns are tried."""
         core = upper > 0
-        if prices is not None:
+        if self._constraints.n_items > SMALL_POOL:
+            if (prices := self._prices(cost, lower, upper, known)) is None:
+                return known
             core &= self._promising(cost, lower, upper, prices)
         if known is not None:
             known = self._polished(known, cost, lower, upper)
@@ -66,6 +68,28 @@ class Search:
             (self._starts, matrix.row, matrix.value, matrix.lower, matrix.upper),
         )
         return chosen
+
+    def _prices(
+        self, cost: Floats, lower: Floats, upper: Floats, known: Mask | None
+    ) -> Floats | None:
+        """What a place under each rule is worth, from the relaxation on a sample of the pool.
+
+        The sample is the best items, a spread of the others, and a known test.
+        """
+        matrix, size, sample = self._matrix, self._constraints.n_items, upper > 0
+        if known is not None:
+            others = _top(np.flatnonzero(sample[:size]), cost, size)[PRICED_ITEMS:]
+            sample[others] = np.arange(len(others)) % (len(others) // PRICED_ITEMS + 1) == 0
+            sample |= known
+        kept = sample[matrix.column]
+        part = matrix._replace(
+            row=matrix.row[kept],
+            column=(sample.cumsum() - 1)[matrix.column[kept]],
+            value=matrix.value[kept],
+            n_columns=int(sample.sum()),
+        )
+        relaxation = Relaxation(part, cost[sample], lower[sample], upper[sample])
+        return None if relaxation.solve() is None else relaxation.row_prices()
 
     def _promising(self, cost: Floats, lower: Floats, upper: Floats, prices: Floats) -> Mask:
         """The columns worth most once their use of each rule is paid for."""

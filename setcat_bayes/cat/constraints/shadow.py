@@ -8,13 +8,11 @@ import numpy as np
 from setcat_bayes.cat.chance import Chance, Purpose
 from setcat_bayes.cat.constraints.conflicts import describe_conflict
 from setcat_bayes.cat.constraints.linear import Constraints
-from setcat_bayes.cat.constraints.search import Search
+from setcat_bayes.cat.constraints.search import SMALL_POOL, Search
 from setcat_bayes.cat.constraints.solver import Relaxation, any_solution, rounded
 from setcat_bayes.cat.progress import CLOSED, RESERVED, Mask, Progress
 from setcat_bayes.errors import InputError
 from setcat_bayes.irt.response import Floats
-
-SMALL_POOL = 400
 
 # The objective is scaled up and its ties are broken, both far above the solver's tolerance. The
 # optimum is then unique, whichever session's basis the solver starts from.
@@ -80,23 +78,18 @@ class ShadowAssembler:
     def _assemble(self, progress: Progress, objective: Floats, thorough: bool) -> Mask | None:
         lower, upper = self._bounds(progress)
         cost = np.zeros(len(lower))
-        cost[: self._size] = _SCALE * objective * (progress.standing < RESERVED)
-        relaxation = self._relaxation
-        if not self._is_small:
-            relaxation.forget()  # prices are not unique, so they must not depend on history
-        relaxation.set_objective(cost)
-        relaxation.set_bounds(lower, upper)
-        x = relaxation.solve()
-        chosen = None if x is None else rounded(self._matrix, x)
+        cost[: self._size] = objective * (progress.standing < RESERVED)
+        chosen = None
+        if self._is_small:
+            self._relaxation.set_objective(_SCALE * cost)
+            self._relaxation.set_bounds(lower, upper)
+            if (x := self._relaxation.solve()) is not None:
+                chosen = rounded(self._matrix, x)
         if chosen is None:
             known = self._last(progress) if self.remembers else None
             if known is not None and ((known < lower) | (known > upper)).any():
                 known = None
-            if x is not None:
-                prices = None if self._is_small else relaxation.row_prices() / _SCALE
-                chosen = self._search.best(cost / _SCALE, lower, upper, known, prices)
-            else:
-                chosen = known
+            chosen = self._search.best(cost, lower, upper, known)
         if chosen is None and thorough:
             chosen = any_solution(self._matrix, lower, upper)
         if chosen is not None:
@@ -108,8 +101,11 @@ class ShadowAssembler:
         lower, upper = np.zeros(self._matrix.n_columns), np.ones(self._matrix.n_columns)
         upper[:size] = allowed = standing < CLOSED
         lower[:size] = taken = allowed & (standing >= RESERVED)
-        if self._constraints.n_units:
-            lower[:] = self._constraints.variables(np.flatnonzero(taken))
+        if (constraints := self._constraints).n_units:
+            lower[:] = constraints.variables(np.flatnonzero(taken))
+            if lower[size:].sum() == constraints.max_units:
+                upper[size:] = lower[size:]
+                upper[:size] *= np.append(upper[size:], 1.0)[constraints.unit]
         return lower, upper
 
     def _last(self, progress: Progress) -> Mask:

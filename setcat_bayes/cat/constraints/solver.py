@@ -28,9 +28,6 @@ class Relaxation:
     def set_bounds(self, lower: Floats, upper: Floats) -> None:
         self._highs.changeColsBounds(len(lower), self._columns, lower, upper)
 
-    def forget(self) -> None:
-        self._highs.clearSolver()
-
     def solve(self) -> Floats | None:
         self._highs.run()
         if self._highs.getModelStatus() != _OPTIMAL:
