@@ -115,6 +115,15 @@ class RatingCampaign(Engine[RatingSession]):
         table = pd.DataFrame(self._method.provisional(), columns=["ratee", "theta", "theta_sd"])
         return table.assign(theta_sd=(table["theta_sd"] + self.context.location_variance) ** 0.5)
 
+    def responses(self, *, unscored: bool = False) -> pd.DataFrame:
+        """The answers in the long form that calibration and scoring read.
+
+        An anonymous rater is blank, and ``evaluation`` keeps that rater's answers together.
+        ``unscored=True`` adds the skipped answers and those that await a code.
+        """
+        table = super().responses(unscored=unscored)
+        return table.drop(columns=[name for name in self.facets if table[name].isna().all()])
+
     def _begin(self, key: Key) -> RatingSession:
         session = self._method.open(self, key)
         self.history.extend((len(self._keys), OPENED, 0))

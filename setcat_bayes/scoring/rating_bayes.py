@@ -32,6 +32,9 @@ def posterior_scores(
     evaluations: Evaluations, priors: RatingPriors
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
     """Means, SDs and central 95% intervals of the ratees and of the raters."""
+    if not len(evaluations.ratee):
+        nobody = np.zeros(0)
+        return normal_summary("theta", nobody, nobody), normal_summary("gamma", nobody, nobody)
     fit = _Fit(RatingModel(evaluations, priors))
     return fit.summaries(fit.run())
 
@@ -174,7 +177,7 @@ class _Fit:
         return covariance.times(unit)[:, 0]
 
     def _bank_variances(self, covariance: Covariance) -> tuple[Floats, Floats]:
-        """How much the ratees' and the raters' scores vary over the bank's draws, to first order."""
+        """How much the ratees' and raters' scores vary over the bank's draws, to first order."""
         model, evaluations = self.model, self.model.evaluations
         bank = evaluations.bank
         ratees, raters = np.zeros(len(model.ratees.own)), np.zeros(len(model.raters.own))
@@ -193,7 +196,7 @@ class _Fit:
                 bank.n_categories,
                 np.ascontiguousarray(changes),
             )
-            if bank.draws.facet_effects is not None:
+            if bank.draws.facet_effects is not None and bank.values.facet_effects is not None:
                 effects = bank.draws.facet_effects[batch] - bank.values.facet_effects
                 shifts += evaluations.facet_offsets(effects.T)
             shifts *= self.precision[:, None]

@@ -58,17 +58,17 @@ def conjugate_gradients(
     """Solve for one or several right-hand sides, until the residuals shrink by ``tolerance``."""
     solution, residual = np.zeros_like(right), right.copy()
     direction = residual / diagonal
-    energy = np.vecdot(residual, direction, axis=0)
+    energy = np.vecdot(residual.T, direction.T)
     goal = tolerance**2 * energy + 1e-30
     for _ in range(10 * len(right) + 100):
         if (energy <= goal).all():
             break
         image = apply(direction)
-        step = energy / (np.vecdot(direction, image, axis=0) + 1e-300)
+        step = energy / (np.vecdot(direction.T, image.T) + 1e-300)
         solution += step * direction
         residual -= step * image
         scaled = residual / diagonal
-        previous, energy = energy, np.vecdot(residual, scaled, axis=0)
+        previous, energy = energy, np.vecdot(residual.T, scaled.T)
         direction = scaled + energy / (previous + 1e-300) * direction
     return solution
 

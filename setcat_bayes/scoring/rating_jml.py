@@ -51,6 +51,7 @@ def jml_scores(evaluations: Evaluations, groups: Components) -> tuple[pd.DataFra
         x += step
         value, gradient, information = trial
 
+    assert groups.ratee is not None and groups.rater is not None
     group = np.append(groups.ratee, groups.rater)
     rated = group >= 0
     x -= pd.Series(x[raters]).groupby(group[raters]).mean().reindex(group).to_numpy()

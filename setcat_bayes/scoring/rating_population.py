@@ -18,6 +18,7 @@ _RATEE_DEGREES = (
     4.0  # an outstanding ratee keeps their distance; ordinary ones lose next to nothing
 )
 _T_SCALE_PER_SD = 0.8  # of the t that is closest to a normal
+_STRANGERS = 0.01  # the share who may be anywhere, however alike all others are
 _SPREAD_SAMPLE = 10_000  # more ratees would not change the spread learnt
 
 
@@ -81,17 +82,21 @@ class HeavyTailedPrior:
         ratio = scales[:, None] ** 2 / variances
         log_weights = degrees / 2 * (np.log(ratio) - ratio)
         weights = np.exp(log_weights - log_weights.max(axis=1, keepdims=True))
-        return cls(variances, weights / weights.sum(axis=1, keepdims=True), log_prior)
+        weights *= (1 - _STRANGERS) / weights.sum(axis=1, keepdims=True)
+        weights[:, :5] += _STRANGERS / 5
+        return cls(variances, weights, log_prior)
 
     def posterior(self, mean: Floats, variance: Floats, known_variance: Floats) -> Mixture:
-        """Of effects observed as ``N(mean, variance)``. ``known_variance`` widens each one's prior."""
+        """Of effects observed as ``N(mean, variance)``; ``known_variance`` widens their priors."""
         prior = self.variances + known_variance[:, None]
         total = prior + variance[:, None]
         log_evidence = -0.5 * (np.log(total) + mean[:, None] ** 2 / total)
         evidence = np.exp(log_evidence - log_evidence.max(axis=1, keepdims=True))
         sample = evidence[:: math.ceil(len(mean) / _SPREAD_SAMPLE)]
         log_posterior = self.log_prior + np.log(sample @ self.weights.T + 1e-300).sum(axis=0)
-        weights = evidence * (np.exp(log_posterior - log_posterior.max()) @ self.weights + 1e-300)
+        chance = np.exp(log_posterior - log_posterior.max())
+        chance, candidates = chance[chance > 1e-6], self.weights[chance > 1e-6]
+        weights = evidence * (chance / (evidence @ candidates.T + 1e-300) @ candidates)
         kept = prior / total
         return Mixture(
             weights / weights.sum(axis=1, keepdims=True),

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, Protocol, Self, runtime_checkable
 
 import numpy as np
 import pandas as pd
@@ -11,13 +11,24 @@ import pandas as pd
 from setcat_bayes.bank import Bank
 from setcat_bayes.data import Source, read_table
 from setcat_bayes.errors import InputError
-from setcat_bayes.scoring.rating_tables import RatingScores
 
 DRIFT = 0.3  # how far people are expected to move between campaigns, in population SDs
 SMALLEST_VARIANCE = 1e-6  # stands for a spread of zero
 LARGEST_LOGIT = 50.0
 
-type PriorSource = RatingPriors | RatingScores | pd.DataFrame | str | Path | None
+
+@runtime_checkable
+class HasScores(Protocol):
+    """A campaign's scores, the result of scoring a file, or a calibration."""
+
+    @property
+    def ratees(self) -> Any: ...
+
+    @property
+    def raters(self) -> Any: ...
+
+
+type PriorSource = HasScores | pd.DataFrame | str | Path | None
 
 
 @dataclass(frozen=True)
@@ -56,6 +67,11 @@ class RatingPriors:
     ratees: Mapping[str, tuple[float, float]] = field(default_factory=dict)
     raters: Mapping[str, tuple[float, float]] = field(default_factory=dict)
 
+    def __post_init__(self) -> None:
+        for name, (mean, sd) in (*self.ratees.items(), *self.raters.items()):
+            if not (abs(mean) <= LARGEST_LOGIT and 0 <= sd <= LARGEST_LOGIT):
+                raise InputError(f"The prior of {name!r} must be a score and its SD, in logits.")
+
     @classmethod
     def read(cls, source: PriorSource) -> "RatingPriors":
         """From scores, a folder that holds ratees.csv and raters.csv, or one of those tables."""
@@ -64,7 +80,7 @@ class RatingPriors:
         if isinstance(source, RatingPriors):
             return source
         tables: list[Any] = [source]
-        if isinstance(source, RatingScores):
+        if isinstance(source, HasScores):
             tables = [source.ratees, source.raters]
         elif isinstance(source, str | Path) and Path(source).is_dir():
             tables = [Path(source) / "ratees.csv", *Path(source).glob("raters.csv")]

@@ -76,12 +76,10 @@ class ClassicalMethod:
         if (ratee := self.ratees.get(ratee_id)) is None:
             ratee = Person(*context.ratee_prior(ratee_id), context.profile_nodes)
             self.ratees[ratee_id] = ratee
-        offset, new_levels = context.facet_terms(key)
+        offset, _, spread = context.facet_terms(key)
         if self._ignores_harshness:
             return MarginalSession(campaign, key, offset, ratee, self._conditional(0.0))
-        noise = context.interaction_variance
-        for _, variance in new_levels:
-            noise += variance
+        noise = context.interaction_variance + spread
         if rater_id is None or not self._follows_raters:
             marginal = self._marginal(noise + context.rater_variance)
             return MarginalSession(campaign, key, offset, ratee, marginal)

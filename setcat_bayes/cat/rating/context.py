@@ -1,7 +1,6 @@
 """What every method needs of the bank and the settings: priors, facets and tables."""
 
 import math
-from collections.abc import Sequence
 
 import numpy as np
 
@@ -12,8 +11,6 @@ from setcat_bayes.irt.curves import Curves
 from setcat_bayes.irt.evaluation import STEP, normaliser_table, table_grid
 from setcat_bayes.scoring.rating_design import level_places
 from setcat_bayes.scoring.rating_priors import DRIFT, Populations, RatingPriors
-
-_NO_TERMS = (0.0, ())
 
 
 class Context:
@@ -59,17 +56,16 @@ class Context:
             return 0.0, self.rater_variance
         return -earlier[0], earlier[1] ** 2 + DRIFT**2 * self.rater_variance
 
-    def facet_terms(self, key: Key) -> tuple[float, Sequence[tuple[tuple[int, str], float]]]:
-        """What the levels that the bank knows add to ``eta``; the others with their variances."""
+    def facet_terms(self, key: Key) -> tuple[float, tuple[tuple[str, str], ...], float]:
+        """What the levels known to the bank add to ``eta``; the new levels, and their variance."""
         effects = self.bank.values.facet_effects
         if effects is None:
-            return _NO_TERMS
-        offset, new_levels = 0.0, []
-        for n, ((name, places), level) in enumerate(
-            zip(self._places.items(), key[2:], strict=False)
-        ):
+            return 0.0, (), 0.0
+        offset, new_levels, variance = 0.0, [], 0.0
+        for (name, places), level in zip(self._places.items(), key[2:], strict=False):
             if level in places:
                 offset -= float(effects[places[level]])
             elif level is not None:
-                new_levels.append(((n, level), self.populations.facets[name]))
-        return offset, new_levels
+                new_levels.append((name, level))
+                variance += self.populations.facets[name]
+        return offset, tuple(new_levels), variance

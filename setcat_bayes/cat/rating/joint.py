@@ -1,6 +1,6 @@
-"""The joint method: a normal belief about every ratee, rater and facet level.
+"""The joint method: a normal belief about every ratee's proficiency and every rater's leniency.
 
-An evaluation measures ``eta``, the sum of these effects. After each answer it withdraws what it
+An evaluation measures ``eta``, the sum of the two. After each answer it withdraws what it
 has told each of them, matches the posterior moments of ``eta``, and shares the news out again by
 their variances. Evaluations can therefore interleave freely, and none is counted twice.
 """
@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from setcat_bayes.cat.progress import Standing
+from setcat_bayes.cat.rating.beliefs import Belief, Posting
 from setcat_bayes.cat.rating.context import Context
 from setcat_bayes.cat.rating.criteria import Criteria, average, best_on_average
 from setcat_bayes.cat.rating.session import Key, RatingSession
@@ -19,18 +20,6 @@ from setcat_bayes.irt.response import Floats
 
 if TYPE_CHECKING:
     from setcat_bayes.cat.campaign import RatingCampaign
-
-
-class Belief:
-    """``exp(shift x - precision x² / 2)``. Effects are signed so that they add up to ``eta``."""
-
-    __slots__ = ("precision", "shift")
-
-    def __init__(self, mean: float, variance: float) -> None:
-        self.precision, self.shift = 1 / variance, mean / variance
-
-    def moments(self) -> tuple[float, float]:
-        return self.shift / self.precision, 1 / self.precision
 
 
 class _Link:
@@ -48,50 +37,53 @@ class JointMethod:
         self.context = context
         self.criteria = Criteria(context.curves(uncertain=True))
         self.ratees: dict[str, Belief] = {}
-        self._others: dict[object, Belief] = {}
+        self._leniencies: dict[str, Belief] = {}
+        self._postings: dict[tuple[object, ...], Posting] = {}
 
     def open(self, campaign: "RatingCampaign", key: Key) -> RatingSession:
-        context, rater, ratee = self.context, key[0], str(key[1])
-        offset, new_levels = context.facet_terms(key)
-        if ratee not in self.ratees:
-            self.ratees[ratee] = Belief(*context.ratee_prior(ratee))
-        beliefs, noise = [self.ratees[ratee]], context.interaction_variance
-        if rater is None:
+        context, rater_id, ratee_id = self.context, key[0], str(key[1])
+        if (ratee := self.ratees.get(ratee_id)) is None:
+            ratee = self.ratees[ratee_id] = Belief(*context.ratee_prior(ratee_id))
+        offset, new_levels, spread = context.facet_terms(key)
+        beliefs, noise = [ratee], context.interaction_variance
+        if new_levels:
+            beliefs = [self._postings.setdefault((ratee_id, *new_levels), Posting(ratee, spread))]
+        if rater_id is None:
             noise += context.rater_variance
         else:
-            beliefs.append(
-                self._others.get(rater) or self._new(rater, *context.leniency_prior(rater))
-            )
-            if noise and len(key) > 2:
-                # With facets a pair can meet again, and its liking carries over.
-                beliefs.append(self._others.get(key[:2]) or self._new(key[:2], 0.0, noise))
-                noise = 0.0
-        for level, variance in new_levels:
-            beliefs.append(self._others.get(level) or self._new(level, 0.0, variance))
-        return JointSession(campaign, key, self, beliefs, offset, noise)
+            if rater_id not in self._leniencies:
+                self._leniencies[rater_id] = Belief(*context.leniency_prior(rater_id))
+            beliefs.append(self._leniencies[rater_id])
+        return JointSession(campaign, key, self.criteria, ratee, beliefs, offset, noise)
 
     def provisional(self) -> Iterator[tuple[str, float, float]]:
-        return ((ratee, *belief.moments()) for ratee, belief in self.ratees.items())
-
-    def _new(self, name: object, mean: float, variance: float) -> Belief:
-        self._others[name] = belief = Belief(mean, variance)
-        return belief
+        return ((ratee, *belief.without(0.0, 0.0)) for ratee, belief in self.ratees.items())
 
 
 class JointSession(RatingSession):
-    __slots__ = ("_answered", "_count", "_links", "_moments", "_noise", "_offset", "_total")
+    __slots__ = (
+        "_answered",
+        "_count",
+        "_links",
+        "_moments",
+        "_noise",
+        "_offset",
+        "_ratee",
+        "_total",
+    )
 
     def __init__(
         self,
         campaign: "RatingCampaign",
         key: Key,
-        method: JointMethod,
+        criteria: Criteria,
+        ratee: Belief,
         beliefs: list[Belief],
         offset: float,
         noise: float,
     ) -> None:
         RatingSession.__init__(self, campaign, key)
-        self._criteria = method.criteria
+        self._criteria, self._ratee = criteria, ratee
         self._links = [_Link(belief) for belief in beliefs]  # the ratee's is the first
         self._offset, self._noise = offset, noise
         self._answered = np.empty(campaign.length, dtype=np.int64)
@@ -114,31 +106,30 @@ class JointSession(RatingSession):
         for link in self._links:
             left = 1.0 - curvature * link.variance
             precision, shift = curvature / left, (slope + curvature * link.mean) / left
-            belief = link.belief
-            belief.precision += precision - link.precision
-            belief.shift += shift - link.shift
+            link.belief.add(precision - link.precision, shift - link.shift)
             link.precision, link.shift = precision, shift
 
     def _without_own_answers(self) -> tuple[float, float]:
         mean, variance = self._offset, self._noise
         for link in self._links:
-            belief = link.belief
-            link.variance = part = 1.0 / (belief.precision - link.precision)
-            link.mean = (belief.shift - link.shift) * part
+            link.mean, link.variance = link.belief.without(link.precision, link.shift)
             mean += link.mean
-            variance += part
+            variance += link.variance
         return mean, variance
 
     def _level(self) -> tuple[float, float]:
         return self._moments or self._without_own_answers()
 
     def _proficiency(self) -> tuple[float, float]:
-        return self._links[0].belief.moments()
+        return self._ratee.without(0.0, 0.0)
 
     def _evidence(self) -> tuple[float, float]:
         ratee = self._links[0]
         noise = self._without_own_answers()[1] - ratee.variance
         return ratee.precision / max(1 - ratee.precision * noise, 1e-6), noise
+
+    def _gain(self, item: int) -> float:
+        return super()._gain(item) * self._links[0].belief.share() ** 2
 
     def _fisher(self) -> Floats:
         return average(self._criteria.information, *self._level())

@@ -33,9 +33,13 @@ def _add_blurred(
     for e in range(len(total)):
         peak = max(peak, total[e])
     blurred = np.zeros(size)
+    width = 0
     for e in range(len(total)):
+        width += total[e] > peak - _NEGLIGIBLE
+    stride = min(max(min(width, 2 * half) // 24, 1), 3)  # over one node per SD of either factor
+    for e in range(0, len(total), stride):
         if total[e] > peak - _NEGLIGIBLE:
-            likelihood = math.exp(total[e] - peak)
+            likelihood = stride * math.exp(total[e] - peak)
             first = max(e - node - half, 0)
             stop = min(e - node + half + 1, size)
             target, weights = blurred[first:], blur[first - (e - node - half) :]

@@ -35,6 +35,8 @@ class CampaignSettings(Delivery):
     @field_validator("priors", mode="before")
     @classmethod
     def _read_priors(cls, value: Any) -> Any:
+        if isinstance(value, dict) and not set(value) <= {"ratees", "raters"}:
+            raise ValueError('a dictionary of priors is {"ratees": {id: (mean, sd)}, "raters": …}')
         return value if value is None or isinstance(value, dict) else RatingPriors.read(value)
 
     @model_validator(mode="after")
