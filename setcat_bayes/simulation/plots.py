@@ -9,7 +9,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from setcat_bayes.simulation.runner import Tables
+from setcat_bayes.simulation.checkpoints import Tables
 
 MOST_PANELS = 24
 PANELS_PER_ROW = 4

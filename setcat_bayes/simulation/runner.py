@@ -1,72 +1,24 @@
 """One function over many tasks: on this machine's cores, or on a Dask cluster."""
 
-import hashlib
-import io
 import threading
-import zipfile
 from collections.abc import Callable, Generator, Sequence
 from contextlib import closing
-from dataclasses import dataclass
 from functools import partial
 from importlib.util import find_spec
-from pathlib import Path
 
 import joblib
 import pandas as pd
 import scipy.linalg  # noqa: F401  (a BLAS must be loaded before its threads can be limited)
-from pydantic_core import to_json
 from rich import progress as bars
 from rich.console import Console
 from threadpoolctl import threadpool_limits
 
 from setcat_bayes import __version__
 from setcat_bayes.errors import InputError
-from setcat_bayes.files import new_file
-
-type Tables = dict[str, pd.DataFrame]
+from setcat_bayes.simulation.checkpoints import Checkpoint, Tables
 
 CONNECT_SECONDS = 10
 _one_at_a_time = threading.Lock()
-
-
-@dataclass(frozen=True)
-class Checkpoint:
-    """A folder of finished tasks. ``identity`` states all else on which their results depend."""
-
-    folder: Path
-    identity: str
-
-    def holds(self, task: object) -> bool:
-        return self._path(task).exists()
-
-    def read(self, task: object) -> Tables:
-        try:
-            with zipfile.ZipFile(self._path(task)) as archive:
-                names = archive.namelist()
-                return {name: pd.read_parquet(io.BytesIO(archive.read(name))) for name in names}
-        except zipfile.BadZipFile:
-            raise InputError(f"{self._path(task)} is damaged. Delete it and run again.") from None
-
-    def write(self, task: object, tables: Tables) -> None:
-        with new_file(self._path(task), overwrite=True) as path, zipfile.ZipFile(path, "w") as out:
-            for name, table in tables.items():
-                out.writestr(name, table.to_parquet())
-
-    def discard(self, tasks: Sequence[object]) -> None:
-        """Delete these tasks' results, and the folder if nothing else is in it."""
-        for task in tasks:
-            self._path(task).unlink(missing_ok=True)
-        if not any(self.folder.iterdir()):
-            self.folder.rmdir()
-
-    def _path(self, task: object) -> Path:
-        digest = hashlib.sha256(to_json([__version__, self.identity, task])).hexdigest()
-        return Path(self.folder) / f"{digest[:24]}.zip"
-
-
-def unfinished_folder(out: str | Path) -> Path:
-    """Where finished tasks wait until all of ``out`` can be written."""
-    return Path(f"{Path(out).resolve()}.unfinished")
 
 
 def run_tasks[Task](

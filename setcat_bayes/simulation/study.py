@@ -13,9 +13,10 @@ from setcat_bayes.data import write_csv
 from setcat_bayes.errors import NotConvergedError
 from setcat_bayes.files import new_folder, require_free
 from setcat_bayes.settings import read_toml
+from setcat_bayes.simulation.checkpoints import Checkpoint, Tables, discard_tasks, unfinished_folder
 from setcat_bayes.simulation.plan import make_plan
 from setcat_bayes.simulation.replication import replicate
-from setcat_bayes.simulation.runner import Checkpoint, Tables, run_tasks, unfinished_folder
+from setcat_bayes.simulation.runner import run_tasks
 from setcat_bayes.simulation.summaries import summarise
 
 OPTIONAL_TABLES = ("overlap.csv", "anova.csv", "failures.csv")
@@ -110,5 +111,5 @@ def simulate(
     if out is not None:
         results.save(out, overwrite=overwrite)
     if store is not None and checkpoint is None:
-        store.discard(plan.tasks)
+        discard_tasks(store.folder)
     return results

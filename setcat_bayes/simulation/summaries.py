@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from setcat_bayes.simulation.anova import anova
-from setcat_bayes.simulation.runner import Tables
+from setcat_bayes.simulation.checkpoints import Tables
 
 ANOVA_OUTCOMES = ("rmse", "bias", "reliability")
 WITH_ERRORS = ("bias", "rmse", "reliability", "coverage")

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any, Literal
+from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
@@ -21,9 +21,7 @@ from setcat_bayes.simulation.banks import numbered
 from setcat_bayes.simulation.measures import Given, Outcome
 from setcat_bayes.simulation.respondents import Respondent, draw_abilities
 from setcat_bayes.simulation.trials import items_table, simulate_answers
-
-if TYPE_CHECKING:
-    from setcat_bayes.workflow import Fit
+from setcat_bayes.workflow.calibrate import calibrate
 
 SCORINGS = ("joint", "separate")
 
@@ -76,7 +74,7 @@ class SurveyWorld:
             self._theta[:] = people.proficiency
         if trial is not None:
             self._trial_responses = _field_trial(truth, trial, rng)
-            self._bank = self._calibrate(self._trial_responses, truth).bank
+            self._bank = self._calibrate(self._trial_responses, truth)
 
     def administer(self, settings: Mapping[str, Any]) -> tuple[Sittings, Given]:
         """Give everyone the test, one after another."""
@@ -108,21 +106,21 @@ class SurveyWorld:
         """For each dimension, a table of persons that holds its scores."""
         truth, apart = self._truth, scoring == "separate"
         if self._trial is None or not self._trial.recalibrate:
-            bank = _uncorrelated(self._bank) if apart else self._bank
-            checked = read_responses(responses, scales=bank.scale_of)
-            return [score_persons(bank, checked)] * len(truth.dimensions)
-        both = pd.concat([self._trial_responses, responses[self._trial_responses.columns]])
-        if not apart:
-            return [self._calibrate(both, truth).persons] * len(truth.dimensions)
-        return [
-            self._calibrate(both[both["item"].isin(part.items)], part).persons
-            for part in _dimensions_apart(truth)
+            banks = [_uncorrelated(self._bank) if apart else self._bank]
+        else:
+            both = pd.concat([self._trial_responses, responses[self._trial_responses.columns]])
+            banks = [
+                self._calibrate(_answers_to(part, both), part)
+                for part in (_dimensions_apart(truth) if apart else [truth])
+            ]
+        tables = [
+            score_persons(bank, read_responses(_answers_to(bank, responses), scales=bank.scale_of))
+            for bank in banks
         ]
+        return tables * (len(truth.dimensions) // len(tables))
 
-    def _calibrate(self, responses: pd.DataFrame, truth: Bank) -> "Fit":
+    def _calibrate(self, responses: pd.DataFrame, truth: Bank) -> Bank:
         """Fit the model that is true, to the items that were answered."""
-        from setcat_bayes.workflow import calibrate
-
         assert self._trial is not None
         checked = read_responses(responses, items=items_table(truth), scales=truth.scale_of)
         models = dict(zip(truth.items, truth.item_models, strict=True))
@@ -134,7 +132,11 @@ class SurveyWorld:
             method=self._trial.method,
             seed=self._seed,
             progress=False,
-        )
+        ).bank
+
+
+def _answers_to(bank: Bank, responses: pd.DataFrame) -> pd.DataFrame:
+    return responses[responses["item"].isin(bank.items)]
 
 
 def _field_trial(truth: Bank, trial: Trial, rng: np.random.Generator) -> pd.DataFrame:

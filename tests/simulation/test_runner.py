@@ -2,7 +2,8 @@ import pandas as pd
 import pytest
 
 from setcat_bayes.errors import InputError
-from setcat_bayes.simulation.runner import Checkpoint, run_tasks
+from setcat_bayes.simulation.checkpoints import Checkpoint
+from setcat_bayes.simulation.runner import run_tasks
 from tests.simulation.tasks import normal_draws
 
 
