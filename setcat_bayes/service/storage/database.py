@@ -39,6 +39,7 @@ class Database:
         self._connection: sa.Connection | None = None
         self._unscrubbed = True  # the last owner may have died before it could scrub
         self.place = self._backend.place
+        self.length = 0  # the number of events stored
         try:
             with self._guarded():
                 connection = self._connect()

@@ -1,9 +1,19 @@
 """The JSON calls for sessions."""
 
-from typing import Annotated, Any, Literal
+from collections.abc import Callable, Coroutine
+from typing import Annotated, Any, Literal, get_type_hints
 
-from fastapi import APIRouter, Header
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field, PlainValidator, StrictStr
+from fastapi import APIRouter, Header, Request, Response
+from fastapi.routing import APIRoute
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    ConfigDict,
+    Field,
+    PlainValidator,
+    StrictStr,
+    ValidationError,
+)
 
 from setcat_bayes.service.refusals import Refusal
 from setcat_bayes.service.served import ServedTest
@@ -100,6 +110,26 @@ class State(Next):
     estimate: Estimate = Field(description="Of the person, or of the ratee, so far.")
 
 
+class _BusyRoute(APIRoute):
+    """Calls ``endpoint(session, body)`` without FastAPI's general argument solver.
+
+    That solver costs more than the rest of an answer, storage included.
+    """
+
+    def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
+        general, model = super().get_route_handler(), get_type_hints(self.endpoint)["body"]
+
+        async def handle(request: Request) -> Response:
+            try:
+                body = model.model_validate_json(await request.body())
+            except ValidationError:
+                return await general(request)  # which words the refusal
+            reply = await self.endpoint(request.path_params["session"], body)
+            return Response(reply.model_dump_json(), media_type="application/json")
+
+        return handle
+
+
 def routes(test: ServedTest) -> APIRouter:
     router = APIRouter(prefix="/sessions", tags=["sessions"])
     sittings = test.sittings
@@ -108,12 +138,15 @@ def routes(test: ServedTest) -> APIRouter:
         given = "seconds" in body.model_fields_set
         return body.seconds if given else sittings.seconds_taken(sitting)
 
-    @router.post("/{session}/answers")
     async def answer(session: str, body: Answer) -> Next:
         """Answer the pending item. A repeat is harmless; another answer to the item gets 409."""
         sitting = sittings.get(session)
         sittings.answer(sitting, body.item, body.score, seconds_of(body, sitting), body.text)
         return Next(item=sitting.item)
+
+    router.add_api_route(
+        "/{session}/answers", answer, methods=["POST"], route_class_override=_BusyRoute
+    )
 
     @router.post("")
     async def start(

@@ -56,6 +56,8 @@ def create_app(
         docs_url=None,  # the stock pages load scripts from other hosts
         redoc_url=None,
         redirect_slashes=False,
+        # Traces would carry links and times away.
+        telemetry={"tracing": False, "metrics": False, "logs": False, "auto_configure": False},
         strict_content_type=False,  # no call trusts a cookie, so none can be forged by a page
     )
     keys, pages = Keys(key, test.name), Pages(test, urlsplit(address or "").path)
