@@ -27,7 +27,7 @@ def command(
     def path(name: str) -> str:
         return shlex.quote(str(out / name))
 
-    print(f"""
+    print(f"""\
 How well the truth was recovered
 
 {table}

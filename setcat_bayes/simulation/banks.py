@@ -9,6 +9,7 @@ from pydantic import Field, model_validator
 from setcat_bayes.bank import Bank, Parameters
 from setcat_bayes.bank.timing import Timing
 from setcat_bayes.data import Scale
+from setcat_bayes.data.limits import MAX_CATEGORIES, MAX_DIMENSIONS, MAX_ITEMS
 from setcat_bayes.irt.response import Floats
 from setcat_bayes.settings import Settings
 from setcat_bayes.simulation.respondents import Seed
@@ -24,7 +25,7 @@ def numbered(prefix: str, n: int) -> list[str]:
 
 
 class _Pool(Settings):
-    items: int = Field(30, ge=1, le=20_000)
+    items: int = Field(30, ge=1, le=MAX_ITEMS)
     difficulty_sd: Spread = 1.0
     first_code: int = 0
     attributes: dict[str, Levels] = Field(default_factory=dict)
@@ -42,8 +43,8 @@ class ItemPool(_Pool):
     """How to make up a bank of test items. `generate_bank` explains the keys."""
 
     model: ItemModel | Annotated[tuple[ItemModel, ...], Field(min_length=1)] = "2pl"
-    categories: int = Field(4, ge=3, le=50)
-    dimensions: Annotated[int, Field(ge=1, le=20)] | Levels = 1
+    categories: int = Field(4, ge=3, le=MAX_CATEGORIES)
+    dimensions: Annotated[int, Field(ge=1, le=MAX_DIMENSIONS)] | Levels = 1
     correlation: float = Field(0.7, gt=-1, lt=1)
     slope_sd: Spread = 0.25
     cross_loadings: int = Field(0, ge=0)
@@ -63,7 +64,7 @@ class ItemPool(_Pool):
     @model_validator(mode="after")
     def _parts_fit(self) -> Self:
         n = len(self.dimension_names)
-        if len(set(self.dimension_names)) < n or n > self.items:
+        if len(set(self.dimension_names)) < n or n > min(self.items, MAX_DIMENSIONS):
             raise ValueError("each dimension needs its own name and at least one item")
         if self.correlation * (n - 1) <= -1:
             raise ValueError(f"{n} dimensions cannot all correlate {self.correlation}")
@@ -129,7 +130,10 @@ class ItemPool(_Pool):
 class RatingPool(_Pool):
     """How to make up a bank of rating items. `generate_rating_bank` explains the keys."""
 
-    thresholds: tuple[float, ...] = Field((-2.0, -1.07, 3.07), min_length=1, max_length=49)
+    items: int = Field(20, ge=1, le=MAX_ITEMS)
+    thresholds: tuple[float, ...] = Field(
+        (-2.0, -1.07, 3.07), min_length=1, max_length=MAX_CATEGORIES - 1
+    )
     threshold_sd: Spread = 0.0
     rater_sd: float = Field(1.0, gt=0, le=10)
     ratee_sd: float = Field(1.0, gt=0, le=10)

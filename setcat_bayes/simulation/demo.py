@@ -1,6 +1,5 @@
 """The demo: a field trial of each kind, its calibration, and adaptive tests from its bank."""
 
-from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -19,6 +18,7 @@ from setcat_bayes.simulation.respondents import draw_abilities
 from setcat_bayes.simulation.surveys import Sample, SurveyWorld
 from setcat_bayes.simulation.trials import simulate_answers, simulate_ratings
 from setcat_bayes.workflow.calibrate import calibrate
+from setcat_bayes.workflow.fit import Fit
 
 SEED = 1
 
@@ -52,9 +52,7 @@ class_size = [3, 10]
 """
 
 
-def run_demo(
-    out: str | Path, *, overwrite: bool = False, say: Callable[[str], None] = print
-) -> pd.DataFrame:
+def run_demo(out: str | Path, *, overwrite: bool = False) -> pd.DataFrame:
     """Write the demo's folder, and return how well each kind of value was recovered."""
     with new_folder(out, overwrite=overwrite) as folder:
         (folder / "data").mkdir()
@@ -63,24 +61,23 @@ def run_demo(
         rows = [
             {"step": step} | {"parameter": outcome.parameter} | outcome.accuracy()
             for part, seed in zip((_ratings, _survey), rng.spawn(2), strict=True)
-            for step, outcomes in part(folder, seed, say).items()
+            for step, outcomes in part(folder, seed).items()
             for outcome in outcomes
         ]
     return pd.DataFrame(rows)[["step", "parameter", "n", "rmse", "reliability", "coverage"]]
 
 
-def _ratings(
-    folder: Path, rng: np.random.Generator, say: Callable[[str], None]
-) -> dict[str, list[Outcome]]:
-    say("Calibrating ratings: 300 students each rate 4 of 30 teachers, on 8 of 16 items.")
+def _ratings(folder: Path, rng: np.random.Generator) -> dict[str, list[Outcome]]:
+    print("Calibrating ratings: 300 students each rate 4 of 30 teachers, on 8 of 16 items.")
     truth = generate_rating_bank(16, thresholds=(-2.2, -0.9, 0.5, 2.6), first_code=1, seed=rng)
     truth = replace(truth, attributes=demo_items.rating_items(truth.items))
     theta = rng.standard_normal(30)
-    # A first calibration puts the ratees' mean at zero.
-    trial = simulate_ratings(truth, theta - theta.mean(), 300, length=8, seed=rng)
+    # A first calibration measures from the mean ratee and the mean rater; so does this truth.
+    trial = simulate_ratings(
+        truth, theta - theta.mean(), 300, length=8, centre_harshness=True, seed=rng
+    )
     data = _write(folder, "ratings", responses=trial.responses, items=trial.items)
-    fit = calibrate(**data, seed=SEED)
-    fit.save(folder / "ratings")
+    fit = _calibrate(data, folder / "ratings")
     roster = pd.DataFrame({"rater": ["s1", "s1", "s2"], "ratee": ["t01", "t02", "t01"]})
     settings = _write_test(folder, "ratings", RATINGS_TEST, roster)
     world = RatingWorld(fit.bank, truth, Classes(ratees=30, class_size=10), rng)
@@ -94,18 +91,15 @@ def _ratings(
     }
 
 
-def _survey(
-    folder: Path, rng: np.random.Generator, say: Callable[[str], None]
-) -> dict[str, list[Outcome]]:
-    say("Calibrating a survey: 600 people each answer 24 of 36 items, on 3 dimensions.")
+def _survey(folder: Path, rng: np.random.Generator) -> dict[str, list[Outcome]]:
+    print("Calibrating a survey: 600 people each answer 24 of 36 items, on 3 dimensions.")
     truth = generate_bank(36, dimensions=demo_items.DIMENSIONS, slope_sd=0.4, seconds=30, seed=rng)
     truth = replace(truth, attributes=demo_items.survey_items(truth.items))
     theta = draw_abilities(truth, 600, rng)
     trial = simulate_answers(truth, theta, length=24, seed=rng)
     responses, persons = trial.responses.round({"seconds": 1}), _background(theta, rng)
     data = _write(folder, "survey", responses=responses, items=trial.items, persons=persons)
-    fit = calibrate(**data, seed=SEED)
-    fit.save(folder / "survey")
+    fit = _calibrate(data, folder / "survey")
     roster = pd.DataFrame({"person": ["p1", "p2", "p3"]})
     settings = _write_test(folder, "survey", SURVEY_TEST, roster)
     world = SurveyWorld(fit.bank, truth, Sample(persons=500), None, rng)
@@ -137,6 +131,13 @@ def _write(folder: Path, name: str, **tables: pd.DataFrame) -> dict[str, Path]:
     for part, table in tables.items():
         write_csv(table, paths[part])
     return paths
+
+
+def _calibrate(data: dict[str, Path], out: Path) -> Fit:
+    fit = calibrate(data["responses"], items=data["items"], persons=data.get("persons"), seed=SEED)
+    print("Writing the report, then giving adaptive tests to new people.\n")
+    fit.save(out)
+    return fit
 
 
 def _write_test(folder: Path, name: str, text: str, roster: pd.DataFrame) -> dict[str, Any]:

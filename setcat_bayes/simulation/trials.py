@@ -108,6 +108,7 @@ def simulate_ratings(
     length: int | None = None,
     anonymous: float = 0.0,
     mean: float | None = None,
+    centre_harshness: bool = False,
     seed: Seed = 0,
 ) -> RatingTrial:
     """Let raters evaluate ratees on a rating bank, with its rater-by-ratee effect.
@@ -119,11 +120,20 @@ def simulate_ratings(
     length : each evaluation has this many items, drawn at random (default: all)
     anonymous : the share of raters who leave no id
     mean : the ratees' population mean, in place of the bank's
+    centre_harshness : make the raters' true harshness sum to zero
     """
     _require_kind(bank, rating=True)
     rng = np.random.default_rng(seed)
     theta = _abilities(bank, ratees, rng, mean)[:, 0]
-    campus = draw_campus(bank, theta, raters * ratees_per_rater, ratees_per_rater, anonymous, rng)
+    campus = draw_campus(
+        bank,
+        theta,
+        raters * ratees_per_rater,
+        ratees_per_rater,
+        anonymous,
+        rng,
+        centre_harshness=centre_harshness,
+    )
     evaluation, item, _ = _random_forms(bank, len(campus.eta), length, rng)
     true_ratees, true_raters = campus.truth()
     named = true_raters["rater"].mask(campus.anonymous)
