@@ -25,7 +25,7 @@ from setcat_bayes.diagnostics.reliability import (
 )
 from setcat_bayes.diagnostics.respondents import person_findings, ratee_findings, rater_findings
 from setcat_bayes.diagnostics.results import Diagnostics, finished
-from setcat_bayes.diagnostics.significance import discoveries
+from setcat_bayes.diagnostics.significance import Mask, discoveries
 
 if TYPE_CHECKING:
     from setcat_bayes.scoring.rating_tables import RatingScores
@@ -65,10 +65,13 @@ def diagnose(
         Picks the people on whom a very long test is checked for local dependence.
     """
     beliefs = infer(Answers(bank, responses))
-    information = bank_information(bank)
+    statistics = item_statistics(beliefs)
+    faults, information = item_faults(beliefs, statistics), bank_information(bank)
     tables: dict[str, pd.DataFrame | None] = {
         "categories": category_use(beliefs),
-        "dependence": local_dependence(beliefs, np.random.default_rng(seed)),
+        "dependence": local_dependence(
+            _without_noise(beliefs, faults), np.random.default_rng(seed)
+        ),
         "position": position_effects(beliefs),
         "information": information,
         "coverage": coverage(information),
@@ -77,9 +80,8 @@ def diagnose(
         tables |= _person_tables(beliefs, scores)
     else:
         tables |= _rating_tables(beliefs, scores)
-    statistics = item_statistics(beliefs)
     if full:
-        # These two load ArviZ.
+        # These two load ArviZ and SciPy.
         from setcat_bayes.diagnostics.loo import leave_one_out
         from setcat_bayes.diagnostics.sampling import sampling_table
 
@@ -89,12 +91,22 @@ def diagnose(
         tables["loo"] = leave_one_out(beliefs)
         tables["sampling"] = None if posterior is None else sampling_table(posterior)
     made = {name: table for name, table in tables.items() if table is not None}
-    made["items"] = _item_table(beliefs, statistics, made)
+    made["items"] = _item_table(bank, statistics, faults, made)
     return Diagnostics({name: made[name] for name in TABLE_NAMES if name in made})
 
 
-def _item_table(beliefs: Beliefs, statistics: pd.DataFrame, tables: Tables) -> pd.DataFrame:
-    bank, faults = beliefs.answers.bank, item_faults(beliefs, statistics)
+def _without_noise(beliefs: Beliefs, faults: dict[str, Mask]) -> Beliefs:
+    """Beside an erratic item, all the others of a short test would seem to depend on each other."""
+    answers = beliefs.answers
+    noisy = (faults["miskeyed"] | faults["unreversed"] | faults["misfit"])[answers.item]
+    if noisy.all() or not noisy.any():
+        return beliefs
+    return infer(Answers(answers.bank, answers.responses.select(~noisy)))
+
+
+def _item_table(
+    bank: Bank, statistics: pd.DataFrame, faults: dict[str, Mask], tables: Tables
+) -> pd.DataFrame:
     ids = pd.Index(bank.items)
     # An item that runs backwards fails every other check too, and needs only its key mended.
     forwards = ~(faults["miskeyed"] | faults["unreversed"])
@@ -103,8 +115,9 @@ def _item_table(beliefs: Beliefs, statistics: pd.DataFrame, tables: Tables) -> p
         off_curve &= statistics["curve_rmsd"].to_numpy() >= curves.LEAST_RMSD
         faults["misfit"] |= off_curve & forwards & ~faults["weak"]
     pairs = tables["dependence"]
-    paired = pairs["dependent"] & pairs[["item", "partner"]].isin(list(ids[forwards])).all(axis=1)
-    faults["dependent"] = ids.isin(pairs.loc[paired, ["item", "partner"]].to_numpy().ravel())
+    faults["dependent"] = ids.isin(
+        pairs.loc[pairs["dependent"], ["item", "partner"]].to_numpy().ravel()
+    )
     if "dif" in tables:
         faults["dif"] = ids.isin(tables["dif"].loc[tables["dif"]["flagged"], "item"]) & forwards
     return finished(bank.item_summary, statistics.set_index(ids), faults)

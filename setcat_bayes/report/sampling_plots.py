@@ -11,7 +11,7 @@ import xarray as xr
 from matplotlib.figure import Figure
 
 from setcat_bayes.diagnostics import Diagnostics
-from setcat_bayes.diagnostics.sampling import entry_names
+from setcat_bayes.diagnostics.sampling import by_entry, entry_names
 from setcat_bayes.errors import InputError
 from setcat_bayes.irt.response import Floats
 from setcat_bayes.report import style
@@ -69,9 +69,7 @@ def _varied(table: pd.DataFrame) -> pd.DataFrame:
 def _entries(group: Any, rows: pd.DataFrame) -> xr.Dataset:
     entries = {}
     for parameter, name in zip(rows["parameter"], rows["variable"], strict=True):
-        variable = group[name].transpose("chain", "draw", ...)
-        draws = variable.to_numpy().reshape(*variable.shape[:2], -1)
-        place = entry_names(variable).index(parameter)
+        draws, place = by_entry(group[name]), entry_names(group[name]).index(parameter)
         # A tree would read a slash in a name as a path.
         entries[label(parameter, 30).replace("/", "∕")] = draws[..., place]
     return _dataset(entries)

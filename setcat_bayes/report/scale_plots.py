@@ -15,7 +15,7 @@ from setcat_bayes.report.style import Plot, chosen, label, styled
 
 _BINS = 28
 _MOST_IN_A_ROW = 18  # dots; a fuller map is drawn as a histogram
-_MOST_NAMED = 36  # letters in a row
+_LETTERS = 60  # that fit across the map
 
 
 @styled
@@ -59,7 +59,7 @@ def plot_wright_map(bank: Bank, diagnostics: Diagnostics, dimension: str | None 
     meanings = ["abler", "harsher"][: len(people)] + ["harder"] * (1 + stepped)
     for ax, meaning in zip(axes, meanings, strict=True):
         ax.set_xlabel(f"higher is\n{meaning}", color=style.GREY, fontsize=8.5, loc="left")
-    axes[0].set(ylabel=_axis_name(bank, dimension, "Logits"), ylim=edges[[0, -1]])
+    axes[0].set(ylabel="Logits" if bank.is_rating else _axis_name(dimension), ylim=edges[[0, -1]])
     return figure
 
 
@@ -75,13 +75,13 @@ def _items(ax: Axes, locations: pd.Series, flagged: set[str], edges: Floats) -> 
     middles, marked = (edges[1:] + edges[:-1]) / 2, locations.index.isin(flagged)
     column = pd.Series(row).groupby(row).cumcount().to_numpy()
     names = [label(item, 14) for item in locations.index]
-    columns, cell = column.max(initial=0) + 1, max(map(len, names), default=0) + 2
+    columns, cell = column.max(initial=0) + 1, max(map(len, names), default=0) + 1
     ax.set_title("Items")
     if columns > _MOST_IN_A_ROW:
         _histogram(ax, locations.to_numpy(), edges, style.GREY, "Items")
         _histogram(ax, locations.to_numpy()[marked], edges, style.VERMILION, "Items")
         return
-    room = _MOST_NAMED * ax.get_position().width * 2
+    room = _LETTERS * ax.get_position().width / 0.7
     if columns * cell <= room:
         for name, x, y, is_flagged in zip(names, column * cell, middles[row], marked, strict=True):
             colour, weight = (style.VERMILION, "bold") if is_flagged else (style.INK, "normal")
@@ -129,7 +129,9 @@ def plot_information(
         loc="outside lower center",
         ncols=min(len(names), 3 - (max(map(len, names)) > 18)),
     )
-    ax.set(xlabel="Ability" if dimension == "theta" else label(dimension, 40), ylabel="Information")
+    rating = source.is_rating if isinstance(source, Bank) else "ratees" in source.tables
+    ax.set_xlabel("Proficiency less harshness" if rating else _axis_name(dimension))
+    ax.set_ylabel("Information")
     ax.set(ylim=(0, None), xlim=whole["theta"].iloc[[0, -1]])
     ax.grid(axis="y")
     return figure
@@ -165,7 +167,5 @@ def plot_correlations(bank: Bank) -> Figure:
     return figure
 
 
-def _axis_name(bank: Bank, dimension: str, for_ratings: str) -> str:
-    if bank.is_rating:
-        return for_ratings
+def _axis_name(dimension: str) -> str:
     return "Ability" if dimension == "theta" else label(dimension, 40)

@@ -10,9 +10,12 @@ from setcat_bayes.bank import Bank
 from setcat_bayes.data import Responses
 from setcat_bayes.data.wording import counted, listed
 from setcat_bayes.diagnostics import Diagnostics, dif, respondents
+from setcat_bayes.diagnostics.significance import upper_tail
 
 RELIABLE = 0.7
 _POSITION_MATTERS = 0.2  # logits, from the first position to the last
+_SHARE_MATTERS = 0.02  # of persons or raters
+_SURPRISE = 0.002  # the chance that anyone sound fits as badly as the worst
 _NAMED = 6
 _DROP = (
     "`setcat refit DIR --drop-flagged --out NEW` calibrates the rest again, and "
@@ -245,11 +248,13 @@ def _respondents(bank: Bank, diagnostics: Diagnostics) -> Iterator[Advice]:
     kinds = ", ".join(f"{len(v):,} {word.replace('_', ' ')}" for word, v in by_word.items() if v)
     finding = f"{len(ids):,} of {counted(tested, noun)} answered in an unusual way"
     finding += f" ({kinds})." if bank.is_rating else "."
-    if _beyond_chance(len(ids), tested, sum(words.values())):
-        action = f"That is more than chance gives. Read their answers; `{table}.csv` lists them."
-        yield Advice(Level.CAUTION, finding, action, table, _named(ids))
-    else:
+    worst = upper_tail(diagnostics[table]["fit_z"].dropna().to_numpy()).min(initial=1.0)
+    if worst * tested > _SURPRISE and not _beyond_chance(len(ids), tested, sum(words.values())):
         yield Advice(Level.NOTE, finding, "Chance alone could give this many.", table)
+        return
+    level = Level.CAUTION if len(ids) > _SHARE_MATTERS * tested else Level.NOTE
+    action = f"Chance does not explain them all. Read their answers; `{table}.csv` lists them."
+    yield Advice(level, finding, action, table, _named(ids))
 
 
 def _categories(diagnostics: Diagnostics) -> Iterator[Advice]:

@@ -119,3 +119,11 @@ def test_items_and_people_without_answers_keep_their_rows():
     assert flags(found["items"]) == {"i05": "no_answers"}
     assert flags(found["persons"])["p001"] == "no_answers"
     assert found["reliability"]["n"].tolist() == [899, 899] and len(found["loo"]) == 899
+
+
+def test_one_erratic_item_does_not_make_the_rest_of_a_short_form_dependent():
+    bank = generate_rating_bank(5, interaction_sd=1.5, seed=1)
+    frame = simulate_ratings(bank, 30, 200, seed=1).responses
+    erratic = frame["item"] == "q5"
+    frame.loc[erratic, "score"] = np.random.default_rng(0).permutation(frame.loc[erratic, "score"])
+    assert flags(diagnosed(bank, frame)["items"]) == {"q5": "misfit"}
