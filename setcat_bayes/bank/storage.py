@@ -47,7 +47,8 @@ def save_bank(bank: Bank, path: str | Path, *, overwrite: bool = False) -> None:
         draft.write_text("{\n" + ",\n".join(lines) + "\n}\n", encoding="utf-8", newline="\n")
 
 
-def load_bank(path: str | Path) -> Bank:
+def load_bank(path: str | Path, *, unconverged: bool = False) -> Bank:
+    """``unconverged`` also admits the draft that a failed calibration keeps for its report."""
     path = Path(path) / "bank.json" if Path(path).is_dir() else Path(path)
     content = _read_document(path)
     del content["format"], content["version"]
@@ -65,6 +66,11 @@ def load_bank(path: str | Path) -> Bank:
         problem = f"a part is missing or malformed ({type(error).__name__}: {error!s:.100})"
     if problem:
         raise InputError(f"{path} is not a usable bank: {problem}. Restore the original.")
+    if bank.provenance.get("converged") is False and not unconverged:
+        raise InputError(
+            f"{path} is from a calibration that did not converge, so its values cannot be "
+            "trusted. See that calibration's report, and calibrate again."
+        )
     vars(bank)["digest"] = stated  # fills the cached property
     return bank
 

@@ -22,7 +22,7 @@ def command(
     out: Annotated[
         Path, typer.Option(metavar="PATH", help="The file to write. Side files go beside it.")
     ],
-    drop: Annotated[
+    exclude: Annotated[
         list[str] | None, typer.Option(metavar="LIST", help="Items to leave out.")
     ] = None,
     drop_flagged: Annotated[
@@ -39,7 +39,7 @@ def command(
     loaded = Bank.load(bank)
     dropped = [
         item
-        for text in drop or []
+        for text in exclude or []
         for item in ([text] if text in loaded.scale_of else split_list(text))
     ]
     if drop_flagged:
@@ -61,7 +61,7 @@ def _flagged(folder: Path) -> list[str]:
     if not (folder / "items.csv").exists():
         raise InputError(
             f"--drop-flagged reads the calibration's items.csv, which is not in {folder}. "
-            "Name the items with --drop."
+            "Name the items with --exclude."
         )
     items = read_table(folder / "items.csv", required=["item", "flags"]).frame
     return list(items.loc[items["flags"].notna(), "item"])

@@ -8,6 +8,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from setcat_bayes.bank import Bank, Parameters
 from setcat_bayes.data import Responses
@@ -49,6 +50,11 @@ class Answers(NamedTuple):
     item: Indices  # places in the bank
     category: Indices
     position: Floats  # from the bank's centre; 0 where unknown
+
+    def of_people(self, chosen: NDArray[np.bool_]) -> "Answers":
+        counts = np.diff(self.start)
+        kept, start = chosen.repeat(counts), np.append(0, counts[chosen].cumsum())
+        return Answers(start, self.item[kept], self.category[kept], self.position[kept])
 
 
 class Block(NamedTuple):

@@ -16,8 +16,7 @@ from setcat_bayes.jit import kernel
 from setcat_bayes.scoring.linear import factorise
 
 _SWEEPS = 25
-# What the priors of a mean or slope, and of a covariance, are worth in people.
-_MEAN_PRIOR, _COVARIANCE_PRIOR = 0.1, 4.0
+_MEAN_PRIOR = 0.1  # what the prior of a mean or slope is worth in people
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,7 +33,7 @@ class CohortChain:
 
     def __init__(self, cohort: Cohort, start: Parameters, rng: np.random.Generator) -> None:
         self._group, self._start, self._rng = cohort.group, start, rng
-        n_people, n_groups, size = len(cohort.group), cohort.group.max() + 1, len(start.mean)
+        n_people, n_groups, size = len(cohort.group), int(cohort.group.max()) + 1, len(start.mean)
         # Weights are scaled to add up to each group's effective sample size.
         total, squares = (np.bincount(cohort.group, cohort.weight**power) for power in (1, 2))
         self._weight = cohort.weight * (total / np.where(squares > 0, squares, 1))[cohort.group]
@@ -95,14 +94,16 @@ class CohortChain:
         n_groups, size = len(self._count), residual.shape[1]
         scatter = np.zeros((n_groups, size, size))
         _add_scatter(residual, self._weight, self._group, scatter)
-        self._pooled = (scatter.sum(axis=0) + _COVARIANCE_PRIOR * self._start.covariance) / (
-            self._count.sum() + _COVARIANCE_PRIOR
-        )
+        # As many degrees of freedom as the centre is worth people: any more would pull the
+        # spreads down, the further the less reliable the test.
+        worth = size + 2.0
+        total = scatter.sum(axis=0) + worth * self._start.covariance
+        self._pooled = total / (self._count.sum() + worth)
         centre = self._pooled if n_groups > 1 else self._start.covariance
-        freedom = self._count[:, None] + _COVARIANCE_PRIOR + size + 1 - np.arange(size)
+        freedom = self._count[:, None] + worth - np.arange(size)
         bartlett = np.tril(self._rng.standard_normal(scatter.shape), -1)
         bartlett[:, range(size), range(size)] = np.sqrt(self._rng.chisquare(freedom))
-        scale = np.linalg.cholesky(scatter + _COVARIANCE_PRIOR * centre)
+        scale = np.linalg.cholesky(scatter + worth * centre)
         root = np.linalg.solve(bartlett, scale.swapaxes(1, 2))
         self._covariance = root.swapaxes(1, 2) @ root
 

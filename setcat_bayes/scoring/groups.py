@@ -6,6 +6,7 @@ from typing import Self
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
+from scipy.special import stdtrit
 
 from setcat_bayes.bank.population import as_levels
 from setcat_bayes.irt.response import Floats, Indices
@@ -57,6 +58,9 @@ def group_statistics(
     within = np.where(n_measured[:, None] > 0, sampling.mean(axis=2), np.nan)
     between = (1 + 1 / len(draws.theta)) * estimate.var(axis=2, ddof=1)
     value, error = estimate.mean(axis=2), np.sqrt(within + between)
+    # Few plausible values leave the error itself uncertain: Rubin's degrees of freedom.
+    freedom = (len(draws.theta) - 1) * (error[:, 0] ** 2 / between[:, 0]) ** 2
+    margin = stdtrit(freedom, 0.975) * error[:, 0]
 
     size = len(draws.dimensions)
     statistics = {
@@ -66,6 +70,8 @@ def group_statistics(
         "weight": np.repeat([weights.full[people].sum() for people in members], size),
         "mean": value[:, 0],
         "mean_se": error[:, 0],
+        "lower": value[:, 0] - margin,
+        "upper": value[:, 0] + margin,
         "sampling_se": np.sqrt(within[:, 0]),
         "measurement_se": np.sqrt(between[:, 0]),
         "sd": value[:, 1],

@@ -27,6 +27,7 @@ from setcat_bayes.scoring.priors import Backgrounds, backgrounds_of
 from setcat_bayes.scoring.uncertainty import Lanes, widen_block
 
 ESTIMATORS = ("eap", "map")
+_MOST_STRAIN = 0.1  # a bank from 100 answers an item reaches about 0.03
 
 
 class Scorer:
@@ -78,8 +79,27 @@ class Scorer:
             start, (mean, covariance) = mean, backgrounds.moments(self.bank.values)
             climb_block(items, answers, rows, start, mean, covariance)
         elif self._lanes is not None:
-            widen_block(self._lanes, items, answers, rows, backgrounds, effects, mean, covariance)
+            parts = items, answers, rows, backgrounds, effects, mean, covariance
+            strain = widen_block(self._lanes, *parts)
+            usable = (strain < _MOST_STRAIN) & (covariance.diagonal(0, 1, 2) > 0).all(axis=1)
+            if not usable.all():
+                theirs = Backgrounds(*(part[~usable] for part in backgrounds))
+                redone = self._draw_by_draw(answers.of_people(~usable), theirs)
+                mean[~usable], covariance[~usable] = redone
         return mean, covariance
+
+    def _draw_by_draw(self, answers: Answers, backgrounds: Backgrounds) -> tuple[Floats, Floats]:
+        """The average of the posteriors given each draw, for items that are very uncertain."""
+        means, within = [], 0.0
+        for number in range(self.bank.n_draws):
+            values = self.bank.draw(number)
+            items, (mean, covariance) = Items.of(self.bank, values), backgrounds.moments(values)
+            absorb_block(items, answers, lay_out(items, answers), mean, covariance, TOLERANCE)
+            means.append(mean)
+            within = within + covariance
+        centre = sum(means, np.zeros_like(mean)) / len(means)
+        between = sum((m - centre)[:, :, None] * (m - centre)[:, None, :] for m in means)
+        return centre, np.asarray((within + between) / len(means))
 
 
 def score_persons(

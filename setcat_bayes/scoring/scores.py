@@ -13,6 +13,7 @@ from setcat_bayes.bank import Bank
 from setcat_bayes.data import DataSpec, Responses, Source, read_responses
 from setcat_bayes.data.cells import header_key
 from setcat_bayes.data.formats import open_table
+from setcat_bayes.data.patterns import Names
 from setcat_bayes.data.wording import counted, listed
 from setcat_bayes.errors import InputError
 from setcat_bayes.scoring.options import ScoreOptions
@@ -100,7 +101,9 @@ def _read(
             sheet=spec.sheet,
             usual_sheet="responses",
         )
-        by_key = {header_key(name): name for name in (*spec.facets, *filter(table.has, wanted))}
+        replicates = map(Names(table.names).matching, options.replicate_weights)
+        present = [*filter(table.has, wanted), *(name for names in replicates for name in names)]
+        by_key = {header_key(name): name for name in (*spec.facets, *present)}
         spec = spec.model_copy(update={"facets": tuple(by_key.values())})
     responses = read_responses(
         source, persons=persons, spec=spec, scales=bank.scale_of, new_items=False
@@ -136,7 +139,7 @@ def _score_test(bank: Bank, responses: Responses, method: str, options: ScoreOpt
     if options.n_plausible_values:
         from setcat_bayes.scoring.survey import survey_tables
 
-        more_tables, more_notes = survey_tables(bank, responses, options)
+        more_tables, more_notes = survey_tables(bank, responses, table, options)
         tables, notes = tables | more_tables, notes + more_notes
     return tables, notes
 

@@ -1,5 +1,7 @@
 """Plausible values and group means for the people of one file: what to condition on, and why."""
 
+import re
+
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
@@ -7,6 +9,7 @@ from numpy.typing import NDArray
 from setcat_bayes.bank import Bank, Regression
 from setcat_bayes.bank.population import as_levels
 from setcat_bayes.data import Responses
+from setcat_bayes.data.cells import header_key
 from setcat_bayes.data.limits import MAX_CELLS, require_within
 from setcat_bayes.data.wording import listed
 from setcat_bayes.errors import InputError
@@ -19,12 +22,14 @@ from setcat_bayes.scoring.options import ScoreOptions
 from setcat_bayes.scoring.weights import Weights, named_columns
 
 FEWEST_FOR_A_COHORT = 30
+_PLAUSIBLE_VALUE = re.compile(r"(^|_)pv\d", re.IGNORECASE)
+_TOO_CLOSE = 0.9  # a correlation with the scores that other measures hardly reach
 # Columns that nobody asked for are conditioned on within these limits.
 _MOST_LEVELS, _MOST_TERMS, _PEOPLE_PER_TERM, _MOST_CELLS = 60, 200, 10, 50_000_000
 
 
 def survey_tables(
-    bank: Bank, responses: Responses, options: ScoreOptions
+    bank: Bank, responses: Responses, scores: pd.DataFrame, options: ScoreOptions
 ) -> tuple[dict[str, pd.DataFrame], list[str]]:
     """The tables ``plausible_values`` and ``groups``, and notes on how they were made."""
     assert responses.person is not None
@@ -42,11 +47,22 @@ def survey_tables(
     if (options.population or ("file" if enough else "bank")) == "file":
         if not weight.any():
             raise InputError("Nobody with a weight answered, so there is no population to learn.")
-        spoken_for = [*groups.labels.columns, *weights.columns]
-        design, used, skipped = _conditioning(bank, covariates, spoken_for, options)
+        others = covariates.drop(columns=[*groups.labels.columns, *weights.columns])
+        named = named_columns(covariates, options.condition or ())
+        wanted = [*named, *(bank.regression.columns if bank.regression else [])]
+        offered = others.columns.difference(wanted, sort=False) if options.condition is None else []
+        circular = _made_from_the_answers(bank, others[offered], scores)
+        design, used, skipped = _conditioning(
+            others, wanted, [name for name in offered if name not in circular]
+        )
         cohort, known = Cohort(groups.index, design, weight), [*groups.labels.columns, *used]
         given = f", given {listed(known, 30)}" if known else ""
         notes = [f"Plausible values take their priors from the people in this file{given}."]
+        if circular:
+            notes.append(
+                f"They are not conditioned on {listed(circular)}, which look like these answers "
+                "or scores made from them. If they are not, name them with --condition."
+            )
         if skipped:
             notes.append(
                 f"They are not conditioned on {listed(skipped)}, which have too many values for "
@@ -65,22 +81,38 @@ def survey_tables(
     return tables, notes
 
 
+def _made_from_the_answers(bank: Bank, covariates: pd.DataFrame, scores: pd.DataFrame) -> list[str]:
+    """Columns that would count the answers twice: items, raw scores, earlier estimates."""
+    taken = {header_key(name) for name in (*bank.items, *scores.columns)}
+    estimates = scores[list(bank.dimensions)].set_axis(covariates.index)
+    estimates = estimates.assign(**{"": estimates.mean(axis=1)})
+
+    def tracks_a_score(name: str) -> bool:
+        numbers = pd.to_numeric(covariates[name], errors="coerce").astype(float)
+        with np.errstate(divide="ignore", invalid="ignore"):
+            return numbers.count() > 2 and estimates.corrwith(numbers).abs().max() > _TOO_CLOSE
+
+    return [
+        name
+        for name in covariates.columns
+        if header_key(name) in taken or _PLAUSIBLE_VALUE.search(name) or tracks_a_score(name)
+    ]
+
+
 def _conditioning(
-    bank: Bank, covariates: pd.DataFrame, spoken_for: list[str], options: ScoreOptions
+    covariates: pd.DataFrame, wanted: list[str], offered: list[str]
 ) -> tuple[Floats, list[str], list[str]]:
     """The design matrix, the columns in it, and those left out for their size.
 
-    Unless columns are named, every one is taken that fits: users will compare by any of them.
+    Every offered column is taken that fits, since users may compare by any of them.
     """
-    wanted = named_columns(covariates, options.condition or ())
-    wanted += [c for c in (bank.regression.columns if bank.regression else []) if c in covariates]
-    offered = list(covariates.columns) if options.condition is None else []
+    wanted = [name for name in wanted if name in covariates]
     room = min(_MOST_TERMS, len(covariates) // _PEOPLE_PER_TERM, _MOST_CELLS // len(covariates))
     chosen, skipped = {}, []
     for name in dict.fromkeys([*wanted, *offered]):
         text = as_levels(covariates[name])
         levels = text.fillna(BLANK).unique()
-        if name in spoken_for or len(levels) < 2:
+        if len(levels) < 2:
             continue
         numbers = pd.to_numeric(text.dropna().unique(), errors="coerce").astype(float)
         numeric = len(numbers) > 1 and np.isfinite(numbers).all()

@@ -5,6 +5,7 @@ the posterior at the bank's values by one Fisher-scoring step; the steps' mean, 
 the mean change of curvature are added to the moments. All draws are handled at once, in lanes.
 """
 
+import math
 from dataclasses import replace
 from typing import NamedTuple, Self
 
@@ -82,8 +83,13 @@ def widen_block(
     effects: Floats,
     mean: Floats,
     covariance: Floats,
-) -> None:
-    """Add the bank's uncertainty to posterior moments that were found at its values."""
+) -> Floats:
+    """Add the bank's uncertainty to posterior moments that were found at its values.
+
+    Returns each person's strain: the size of the steps, in SDs, times the relative change of
+    curvature. One step is enough only where this is small.
+    """
+    strain = np.empty(len(mean))
     size, n = mean.shape[1], len(bank.position_effect)
     # Rows and columns: the dimensions, the current unit's effect, and the gradient.
     u, gradient = size, size + 1
@@ -133,7 +139,8 @@ def widen_block(
             _shift(system[d, gradient], -system[d, gradient, 0])
         for d in range(size):
             _pivot(system, d, lanes)
-        _add_to_moments(system, mean[p], covariance[p])
+        strain[p] = _add_to_moments(system, mean[p], covariance[p])
+    return strain
 
 
 @kernel(fastmath=FUSED)
@@ -180,13 +187,16 @@ def _pivot(system: Floats, k: int, lanes: Floats) -> None:
 
 
 @kernel(fastmath={"contract", "reassoc"})
-def _add_to_moments(system: Floats, mean: Floats, covariance: Floats) -> None:
+def _add_to_moments(system: Floats, mean: Floats, covariance: Floats) -> float:
     size, n = len(mean), system.shape[2]
-    step = size + 1
+    step, strain = size + 1, 0.0
     for d in range(size):
-        total = 0.0
+        total = moves = changes = 0.0
         for r in range(n):
             total += system[d, step, r]  # lane 0, the values, does not move
+            moves += system[d, step, r] ** 2
+            changes += (system[d, d, r] - system[d, d, 0]) ** 2
+        strain = max(strain, math.sqrt(moves * changes / covariance[d, d]) / (n * system[d, d, 0]))
         mean[d] += total / (n - 1)
         _shift(system[d, step], -total / (n - 1))
         for e in range(d + 1):
@@ -195,6 +205,7 @@ def _add_to_moments(system: Floats, mean: Floats, covariance: Floats) -> None:
                 total += system[d, e, r] + system[d, step, r] * system[e, step, r]
             covariance[d, e] += total / (n - 1) - system[d, e, 0]
             covariance[e, d] = covariance[d, e]
+    return strain
 
 
 @kernel(fastmath=FUSED)

@@ -13,7 +13,7 @@ from setcat_bayes.data.patterns import Names
 from setcat_bayes.data.wording import listed, quoted
 from setcat_bayes.errors import InputError
 from setcat_bayes.irt.response import Floats
-from setcat_bayes.scoring.options import ScoreOptions
+from setcat_bayes.scoring.options import Replication, ScoreOptions
 
 _PISA_REPLICATES = re.compile(r"W_FST(URWT|R)\d+", re.IGNORECASE)
 _USUAL_FAY = 0.5
@@ -36,8 +36,8 @@ class Weights:
             raise InputError(f"weight must name one column, not {listed(columns)}.")
         full = _weights(covariates, columns[0]) if columns else np.ones(len(covariates))
         if options.zones:
-            own, method = named_columns(covariates, options.zones), options.replication
-            method = method or "jk2-mirrored"
+            own = named_columns(covariates, options.zones)
+            method = options.replication or "jk2-mirrored"
             replicates = full[:, None] * _zone_factors(covariates, own, method == "jk2-mirrored")
         elif options.replicate_weights:
             own = [
@@ -82,7 +82,7 @@ def named_columns(covariates: pd.DataFrame, patterns: list[str] | tuple[str, ...
     return list(dict.fromkeys(found))
 
 
-def _evident(columns: list[str]) -> str:
+def _evident(columns: list[str]) -> Replication:
     if all(_PISA_REPLICATES.fullmatch(column) for column in columns):
         return "fay"
     raise InputError(

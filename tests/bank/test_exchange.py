@@ -85,7 +85,7 @@ def test_a_round_trip_keeps_values_ids_codes_and_attributes(to, name):
     ("to", "name"), [(to, name) for to in HOLDS for name in BANKS if name not in HOLDS[to]]
 )
 def test_a_bank_that_a_format_cannot_hold_is_refused_whole(to, name):
-    with pytest.raises(InputError, match="(?i)export to mirt"):
+    with pytest.raises(InputError, match=r"[Ee]xport to mirt"):
         BANKS[name]().export("out.csv", to=to)
     assert not list(Path().iterdir())
 
@@ -303,7 +303,7 @@ def test_facets_holds_further_facets_and_a_common_slope():
         ("catr", "V1,V2,V3\n1,-1,0.5", "name the model"),
         ("catsim", "1.2,0.5,0.1,1\n1.1,0,0.2,1", "numbers where its header should be"),
         ("catsim", "item,a1,d\nx,1.2,0.5", "another program"),
-        ("testdesign", "ID,MODEL,PAR1,PAR2,PAR3\nx,GR,1,-1,1", "not graded items"),
+        ("testdesign", "ID,MODEL,PAR1,PAR2,PAR3\nx,GR,1,-1,1", "MODEL is 'GR'"),
         ("testdesign", "ID,MODEL,PAR1,PAR2,PAR3\nx,2PL,1,-1,0.2", "3 parameters do not fit"),
         ("facets", "item,b\nx,0", "not a Facets anchor file"),
         ("facets", ANCHORS[: ANCHORS.index("3=,0")], "cut short"),
@@ -343,7 +343,7 @@ def test_the_commands_go_out_and_back(setcat):
     bank.item_summary.assign(flags=["", "", "misfit", "", "", ""]).to_csv("trial/items.csv")
     status, printed = setcat("export", "trial", "--to", "catsim", "--out", "out.csv")
     assert status == 2 and "'i3', 'i6'" in printed
-    drops = ["--drop-flagged", "--drop", "i6"]
+    drops = ["--drop-flagged", "--exclude", "i6"]
     status, printed = setcat(
         "export", "trial/bank.json", "--to", "catsim", "--out", "out.csv", *drops
     )

@@ -8,7 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from setcat_bayes import Bank, InputError
-from setcat_bayes.bank.storage import checksum
+from setcat_bayes.bank.storage import checksum, load_bank
 from setcat_bayes.simulation import generate_bank
 from tests.bank.samples import assert_same, campus_bank, survey_bank
 
@@ -83,6 +83,13 @@ def test_a_file_that_is_no_whole_bank_says_why(saved, change, message):
     path.write_bytes(change(raw))
     with pytest.raises(InputError, match=message):
         Bank.load(path)
+
+
+def test_the_draft_of_an_unconverged_fit_is_no_bank(tmp_path):
+    replace(generate_bank(2), provenance={"converged": False}).save(tmp_path / "draft.json")
+    with pytest.raises(InputError, match="did not converge"):
+        Bank.load(tmp_path / "draft.json")
+    assert load_bank(tmp_path / "draft.json", unconverged=True).items == ("i1", "i2")
 
 
 def test_a_folder_without_a_bank_says_so(tmp_path):

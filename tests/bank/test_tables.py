@@ -55,6 +55,12 @@ def test_a_table_as_a_spreadsheet_saves_it(tmp_path):
     ]
 
 
+def test_a_dimension_may_be_called_na(tmp_path):
+    bank = Bank.from_table(pd.DataFrame({"item": ["x", "y"], "dimension": ["PA", "NA"], "b": 0}))
+    table = bank.export(tmp_path / "out.csv", to="table").files[0]
+    assert Bank.from_table(table).dimensions == ("PA", "NA")
+
+
 def test_codes_keys_and_reversals():
     items = table("item,b1,b2,codes,key,reverse a,0,1,,,yes b,0,,A|B|C,b, c,0,1,no|some|all,,")
     assert Bank.from_table(items, first_code=1).scales == (
@@ -92,6 +98,7 @@ def test_testlets_positions_and_the_normal_metric():
         ("item,b1,b2,model x,0,1,graded", {}, "'graded' cannot be held"),
         ("item,b1,b2,model x,0,1,2PL", {}, "needs the model gpcm"),
         ("item,dimension,a,b x,x+y,1,0", {}, "columns a_<dimension>"),
+        ("item,dimension,b x,art,0 y,Art,0", {}, "Use one spelling"),
         ("item,a_x,a_y,b x,1,1,0", {}, "Give its intercept d"),
         ("item,a,b x,1,0", {"covariance": COVARIANCE}, "name one of 'y', 'x'"),
         ("item,dimension,b x,z,0", {"covariance": COVARIANCE}, "items on 'z'"),

@@ -55,6 +55,15 @@ def test_plausible_values_know_every_covariate_unless_told_otherwise():
     assert slope(values(blind).mean(axis=1)) < 0.7 * slope(theta[:, 0])
 
 
+def test_the_answers_and_scores_made_from_them_are_not_counted_twice():
+    patterns, people, _ = survey(300)
+    plain = scored(patterns, people, plausible_values=2)
+    copies = {"i1": patterns[:, 0], "total": patterns.sum(axis=1), "PV1MATH": values(plain)[:, 0]}
+    scores = scored(patterns, people.assign(**copies), plausible_values=2)
+    np.testing.assert_array_equal(values(scores), values(plain))
+    assert "not conditioned on 'i1', 'total', 'PV1MATH'" in " ".join(scores.notes)
+
+
 def test_weights_that_go_with_ability_give_the_populations_mean():
     patterns, people, theta = survey(4000, gap=1.5)
     people["w"] = np.where(people["country"] == "B", 9.0, 1.0)
@@ -185,10 +194,10 @@ def test_group_means_are_unbiased_and_their_intervals_cover(dimensions):
         design = {"group": "country", "weight": "w", "seed": replication}
         scores = scored(patterns, people[["country", "w"]], bank, **design)
         rows = scores.groups[scores.groups["dimension"] == bank.dimensions[0]][:2]
-        errors.append([rows["mean"] - [0, 1], rows["mean_se"], rows["sd"] - [1, 0.7]])
+        errors.append([rows["mean"] - [0, 1], rows["upper"] - rows["mean"], rows["sd"] - [1, 0.7]])
         shrunk.append(np.ptp(scores.persons.groupby(people["country"])[bank.dimensions[0]].mean()))
-    error, se, of_sd = np.array(errors).swapaxes(0, 1)
-    gap, covered = 1 + np.diff(error.mean(axis=0))[0], (np.abs(error) < 1.96 * se).mean()
+    error, margin, of_sd = np.array(errors).swapaxes(0, 1)
+    gap, covered = 1 + np.diff(error.mean(axis=0))[0], (np.abs(error) < margin).mean()
     print(
         f"\n{dimensions} dimensions: gap {gap:.3f} (from scores {np.mean(shrunk):.3f}), "
         f"coverage {covered:.3f}, bias of SDs {of_sd.mean(axis=0).round(3)}"

@@ -103,6 +103,14 @@ def test_the_banks_draws_widen_scores_as_brute_force_does():
     np.testing.assert_allclose(sd[0], exact[1], rtol=0.02)
 
 
+def test_very_uncertain_items_are_averaged_draw_by_draw():
+    table = pd.DataFrame({"item": range(4), "a": 4.0, "b": [-1, 0, 0.5, 1]})
+    bank = uncertain(Bank.from_table(table), n=20, error=0.8)
+    patterns = [[1, 1, 0, 0], [-1, -1, -1, -1], [1, 0, 1, 1]]
+    exact = np.array([exact_moments(bank, pattern, power=11) for pattern in patterns])
+    np.testing.assert_allclose(scored(bank, patterns), exact.swapaxes(0, 1), atol=1e-4)
+
+
 def test_a_row_with_no_answers_gets_the_prior_and_a_flag(rich):
     patterns = answer(rich, 3)
     table = score_persons(rich, as_responses(rich, np.insert(patterns, 1, -1, axis=0)))

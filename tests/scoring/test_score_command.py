@@ -66,6 +66,16 @@ def test_group_means_from_the_command_line(folder, setcat):
     ]
 
 
+def test_a_wide_file_may_carry_its_groups_and_weights(folder):
+    wide = pd.read_csv("long.csv").pivot(index="person", columns="item", values="score")
+    people = pd.read_csv("people.csv").assign(W_FSTR1=[1, 3, 3] * 20, W_FSTR2=[3, 1, 1] * 20)
+    design = {"group": "country", "weight": "w", "replicate_weights": "W_FSTR*"}
+    together = people.join(wide, on="person")
+    apart = score(BANK, wide, persons=people, plausible_values=2, **design).groups
+    joined = score(BANK, together, plausible_values=2, **design).groups
+    np.testing.assert_array_equal(joined.iloc[:, 2:], apart.iloc[:, 2:])
+
+
 def test_covariates_may_be_in_either_table(folder):
     people = pd.read_csv("people.csv")
     regression = Regression.from_covariates(people.rename(columns=str.lower), group="country")

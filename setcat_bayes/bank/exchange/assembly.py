@@ -137,10 +137,10 @@ def _scales(
 ) -> list[Scale]:
     coding = details.filter(["codes", "code_scores", "labels", "min_category", "reverse", "key"])
     records = coding.to_dict("records") or [{}] * len(details)
-    scales = []
+    scales, read = [], found.scales or [None] * len(details)
     for j, (item, cells) in enumerate(zip(details.index, records, strict=True)):
         try:
-            scales.append(scale_of(cells, int(sizes[j]), options, found.scales and found.scales[j]))
+            scales.append(scale_of(cells, int(sizes[j]), options, read[j]))
         except (ValueError, TypeError, RecursionError) as error:
             raise InputError(f"{found.where(j)}, item {quoted(item)}: {error}.") from None
     return scales

@@ -91,7 +91,11 @@ class Columns:
     def text(self, name: str) -> list[str | None]:
         header = self.take(name)
         cells = [None] * len(self) if header is None else self.table.frame[header].tolist()
-        return [cell if isinstance(cell, str) and cell != "NA" else None for cell in cells]
+        return [cell if isinstance(cell, str) else None for cell in cells]
+
+    def models(self, name: str = "model") -> list[str | None]:
+        """Like `text`, with R's NA as a blank; elsewhere it may be a name."""
+        return [None if cell == "NA" else cell for cell in self.text(name)]
 
     def number(self, name: str) -> Floats:
         """NaN where blank, and throughout if there is no such column."""

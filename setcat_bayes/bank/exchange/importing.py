@@ -29,13 +29,15 @@ def import_bank(
 ) -> Bank:
     """Options outrank the side files, and those outrank what the table suggests."""
     form, notes = format_named(layout), []
-    if options.thresholds is not None and layout != "table":
+    if options.thresholds is not None and form is not format_named("table"):
         raise InputError("thresholds go with the layout 'table'; other layouts hold their own.")
+    if options.ratee_sd is not None and options.covariance is not None:
+        raise InputError("Give either ratee_sd or covariance, not both.")
     if isinstance(source, str | os.PathLike):
-        source = form.file_at(source)
+        source = form.file_at(Path(source))
         beside = {"items": attributes, "population": population}
         for part in [part for part, given in beside.items() if given is None]:
-            if Path(source).is_file() and (path := path_beside(source, part)).is_file():
+            if source.is_file() and (path := path_beside(source, part)).is_file():
                 beside[part] = path
                 notes.append(f"Also read {path.name}.")
         attributes, population = beside.values()

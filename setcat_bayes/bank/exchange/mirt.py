@@ -14,7 +14,7 @@ from setcat_bayes.errors import InputError
 def read(source: Source, options: TableOptions) -> ItemValues:
     columns = Columns.open(source, ["a1", "a", "d", "d1", "b", "g", "u"], options.encoding)
     ids = columns.ids()
-    stated = zip(columns.text("itemtype"), columns.text("model"), strict=True)
+    stated = zip(columns.models("itemtype"), columns.models(), strict=True)
     models = [itemtype or model for itemtype, model in stated]
     slopes = columns.series("a", gaps=True)
     if columns.has("a") and not slopes.size:
@@ -76,7 +76,7 @@ def write(bank: Bank) -> Written:
     stepped = np.array([not model.endswith("pl") for model in bank.item_models])
     table = {"item": bank.items} | numbered("a", values.slopes)
     if not stepped.all():
-        parts = {"d": intercepts[:, 1], "g": values.guessing, "u": 1.0}
+        parts = {"d": intercepts[:, 1], "g": values.guessing, "u": np.ones(len(stepped))}
         table |= {name: np.where(stepped, np.nan, part) for name, part in parts.items()}
     if stepped.any():
         intercepts[~stepped] = np.nan

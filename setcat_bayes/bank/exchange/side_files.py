@@ -14,6 +14,7 @@ import pandas as pd
 from setcat_bayes.bank.bank import Bank
 from setcat_bayes.bank.exchange.columns import Columns, numbered
 from setcat_bayes.data import Source, read_table
+from setcat_bayes.data.limits import MAX_DIMENSIONS, require_within
 from setcat_bayes.data.wording import listed
 from setcat_bayes.errors import InputError
 
@@ -31,7 +32,8 @@ def items_table(bank: Bank, extra: dict[str, list[object]]) -> pd.DataFrame:
 
     columns: dict[str, Any] = {"item": bank.items, "model": bank.item_models} | extra
     columns["codes"] = as_json("codes")
-    if any(scale.categories != tuple(range(len(scale.codes))) for scale in bank.scales):
+    recoded = any(scale.categories != tuple(range(len(scale.codes))) for scale in bank.scales)
+    if recoded or "key" in bank.attributes:  # on import, these outrank a key
         columns["code_scores"] = as_json("categories")
     if any(scale.labels for scale in bank.scales):
         columns["labels"] = as_json("labels")
@@ -56,12 +58,17 @@ def read_population(source: Source, encoding: str) -> dict[str, Any]:
     table = read_table(source, optional=["dimension", "mean", "cov1"], encoding=encoding)
     if not len(table):
         raise InputError(f"{table.name} lists no dimensions.")
+    require_within(table.name, len(table), MAX_DIMENSIONS, "dimensions")
+    if table.names[0] in ("mean", "cov1") and not table.has("dimension"):
+        raise InputError(table.lacks("dimension"))
     columns = Columns(table)
     names = columns.text("dimension" if columns.has("dimension") else table.names[0])
     columns.refuse(pd.isna(names) | pd.Index(names).duplicated(), "name each dimension once.")
     options: dict[str, Any] = {}
     if columns.has("mean"):
-        options["mean"] = dict(zip(names, columns.number("mean"), strict=True))
+        mean = columns.number("mean")
+        columns.refuse(np.isnan(mean), "the mean is blank. Fill it in.")
+        options["mean"] = dict(zip(names, mean, strict=True))
     for name in (*_EFFECTS, "position_centre"):
         if not np.isnan(value := columns.number(name)[0]):
             options[name] = float(value)

@@ -13,6 +13,7 @@ from setcat_bayes.bank.parameters import Floats
 from setcat_bayes.bank.summary import summarise_items
 from setcat_bayes.data import Source, dimensions_of
 from setcat_bayes.data.cells import header_key
+from setcat_bayes.data.limits import MAX_DIMENSIONS, require_within
 from setcat_bayes.data.wording import listed, quoted
 from setcat_bayes.errors import InputError
 
@@ -25,7 +26,7 @@ _FOREIGN = re.compile(
 
 def read(source: Source, options: TableOptions) -> ItemValues:
     columns = Columns.open(source, ["a", "b", "b1", "d", "delta", "dimension"], options.encoding)
-    ids, models = columns.ids(), columns.text("model")
+    ids, models = columns.ids(), columns.models()
     if ids is None:
         raise InputError(columns.table.lacks("item"))
     for header in columns.left:
@@ -88,6 +89,14 @@ def _slopes(
             f"{columns.table.name} has items on {listed(unknown)}, but covariance is labelled "
             f"{listed(dimensions)}. Use the same names in both."
         )
+
+    require_within(columns.table.name, len(dimensions), MAX_DIMENSIONS, "dimensions")
+    spellings: dict[str, str] = {}
+    for name in dimensions:
+        if (other := spellings.setdefault(header_key(name).rstrip("."), name)) != name:
+            raise InputError(
+                f"{columns.table.name} has both {listed([other, name])}. Use one spelling."
+            )
 
     slopes = np.full((len(columns), len(dimensions)), np.nan)
     for name, header in headers.items():

@@ -32,9 +32,7 @@ def read(source: Source, options: TableOptions) -> ItemValues:
     models = [_NAME_OF.get((model or "").upper(), "") for model in stated]
     columns.refuse(
         np.array(models) == "",
-        lambda j: (
-            f"MODEL is {stated[j]!r}. Only {', '.join(_MODELS)} can be held, not graded items."
-        ),
+        lambda j: f"MODEL is {stated[j] or ''!r}. Only {', '.join(_MODELS)} can be held (not GR).",
     )
     values = columns.series("par") if columns.has("par1") else columns.stacked(columns.left)
     sloped, wanted = np.array([_MODELS[model][1:] for model in models]).T

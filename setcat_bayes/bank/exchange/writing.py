@@ -30,7 +30,7 @@ def refuse_items(bank: Bank, which: Mask, reason: str) -> None:
         items = listed(item for item, bad in zip(bank.items, which, strict=True) if bad)
         raise InputError(
             f"{reason}, so it cannot hold {items}. Export to mirt, which holds every item, or "
-            "leave these out with --drop."
+            "leave these out with --exclude."
         )
 
 
