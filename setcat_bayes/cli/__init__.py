@@ -15,6 +15,7 @@ COMMANDS = {
     "check": "check",
     "calibrate": "calibrate",
     "report": "report",
+    "refit": "refit",
     "score": "score",
     "update": "update",
     "export": "export",

@@ -1,0 +1,1 @@
+"""Models declared in PyMC, their fused likelihoods, and inference."""

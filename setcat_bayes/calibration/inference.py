@@ -1,0 +1,175 @@
+"""From responses to draws: choose the path, find the posterior, and say whether it is sound."""
+
+from dataclasses import asdict, dataclass, field
+from typing import Any
+
+import numpy as np
+from threadpoolctl import threadpool_limits
+
+from setcat_bayes.calibration import laplace
+from setcat_bayes.calibration.ability_model import AbilityModel
+from setcat_bayes.calibration.chains import Run
+from setcat_bayes.calibration.declaration import Declaration
+from setcat_bayes.calibration.density import Density
+from setcat_bayes.calibration.gaussian import Gaussian
+from setcat_bayes.calibration.quadrature_check import N_POINTS, InaccurateError, Quadrature
+from setcat_bayes.calibration.rating_model import RatingModel
+from setcat_bayes.calibration.spec import ModelSpec
+from setcat_bayes.data import Responses
+from setcat_bayes.errors import InputError
+from setcat_bayes.progress import Progress
+
+# The most parameters whose full Hessian repays its cost.
+HESSIAN_LIMIT = {"nuts": 1500, "laplace": 3000}
+
+
+@dataclass
+class Inference:
+    """The draws, and the record that becomes diagnostics.json."""
+
+    declaration: Declaration
+    run: Run
+    record: dict[str, Any]
+
+
+def declare(responses: Responses, spec: ModelSpec, *, joint: bool = False) -> Declaration:
+    """The model, with its crowd integrated out where that is possible and quicker."""
+    path = "joint" if joint else spec.sampling.path
+    if responses.ratee is None or responses.rater is None:
+        declaration: Declaration = AbilityModel(responses, spec, prefer_marginal=path != "joint")
+    else:
+        size = len(responses.ratee) + sum(map(len, responses.facets.values()))
+        if spec.method == "laplace":
+            pays = size + responses.n_categories.sum() <= HESSIAN_LIMIT["laplace"]
+        else:
+            pays = size <= 600 and len(responses.rater) > 2 * size
+        wanted = path == "marginal" or (path == "auto" and pays)
+        declaration = RatingModel(responses, spec, prefer_marginal=wanted)
+    if path == "marginal" and not declaration.marginal:
+        raise InputError(
+            "The marginal path cannot take testlets, items on several dimensions or a "
+            'rater-by-ratee effect. Leave sampling.path at "auto".'
+        )
+    return declaration
+
+
+def infer(
+    responses: Responses,
+    spec: ModelSpec,
+    progress: Progress,
+    declaration: Declaration | None = None,
+) -> Inference:
+    """Fit the model of ``spec``, or a ``declaration`` that a user may have added to."""
+    # Chains are the parallel work; one thread each also keeps sums in one order.
+    with threadpool_limits(1), progress.compiling():
+        fitter = _Fitter(spec, progress)
+        model = declaration or declare(responses, spec)
+        try:
+            return fitter.fit(model)
+        except InaccurateError:
+            if declaration is not None or spec.sampling.path == "marginal":
+                raise InputError(
+                    "These data cannot be integrated accurately on the marginal path. "
+                    'Calibrate with sampling = {path = "joint"}.'
+                ) from None
+            fitter.note("Integrating people out is too inexact for these data: sampling them.")
+            return fitter.fit(declare(responses, spec, joint=True))
+
+
+@dataclass
+class _Fitter:
+    spec: ModelSpec
+    progress: Progress
+    notes: list[str] = field(default_factory=list)
+
+    def __post_init__(self) -> None:
+        self.rng = np.random.default_rng(self.spec.seed)
+        self.checks: dict[str, Any] = {}
+
+    def note(self, text: str) -> None:
+        self.notes.append(text)
+        self.progress.say(text)
+
+    def fit(self, declaration: Declaration) -> Inference:
+        density, method, self.checks = Density(declaration), self.spec.method, {}
+        if not declaration.marginal:
+            if method == "laplace":
+                self.note("This model has no Laplace approximation: running NUTS instead.")
+            return self._result(density, "nuts", *self._sample(density, self._centre(density)))
+
+        self.progress.show("Finding the mode")
+        quadrature = Quadrature(density)
+        gaussian = quadrature.find_mode(self.rng)
+        if len(density) <= HESSIAN_LIMIT[method]:
+            gaussian = gaussian.with_curvature(density)
+        while True:
+            run = self._approximate(quadrature, gaussian) if method == "laplace" else None
+            method = "nuts" if run is None else method
+            run, converged = self._sample(density, gaussian) if run is None else (run, True)
+            points = run.points[:: max(1, len(run.points) // N_POINTS)]
+            if not (quadrature.refine(points) | quadrature.allow_for_remainder(points)):
+                self.checks["quadrature_error"] = quadrature.error
+                return self._result(density, method, run, converged)
+            self.progress.say("The draws call for a finer quadrature: drawing again.")
+
+    def _centre(self, density: Density) -> Gaussian:
+        """A starting point for joint sampling, with the effects centred near the posterior."""
+        from setcat_bayes.calibration.nuts import pilot
+
+        gaussian = Gaussian.around(density, density.start)
+        if density.declaration.well_centred:
+            return gaussian.at_mode(density)
+        point = density.recentre(pilot(density, gaussian, self.rng, self.progress))
+        return Gaussian.around(density, point)
+
+    def _approximate(self, quadrature: Quadrature, gaussian: Gaussian) -> Run | None:
+        density = quadrature.density
+        if gaussian.root is None or quadrature.remainder:
+            self.note("The Laplace approximation does not suit these data: running NUTS instead.")
+            return None
+        self.progress.show("Checking the approximation")
+        gaussian, errors = laplace.approximate(density, gaussian, self.rng)
+        self.checks["laplace_check"] = asdict(errors)
+        if errors.within():
+            return laplace.draw(density, gaussian, self.spec.sampling.chains, self.rng)
+        self.note(
+            f"The Laplace approximation is not good enough (a mean is off by "
+            f"{errors.mean_error:.2f} SD and an SD by {errors.sd_error:.0%}; the limits are "
+            f"{laplace.MEAN_TOLERANCE} and {laplace.SD_TOLERANCE:.0%}): running NUTS instead."
+        )
+        return None
+
+    def _sample(self, density: Density, gaussian: Gaussian) -> tuple[Run, bool]:
+        # nutpie brings in ArviZ, which the Laplace path can do without.
+        from setcat_bayes.calibration.nuts import CAREFUL, QUICK, meets_targets, sample
+
+        sampling, attempts = self.spec.sampling, [*(QUICK * (gaussian.root is not None)), *CAREFUL]
+        while True:
+            attempt = attempts.pop(0)
+            run = sample(density, gaussian, sampling, attempt, self.rng, self.progress)
+            calm = run.divergences <= attempt.tolerated * np.prod(run.shape)
+            converged = bool(calm and meets_targets(run, sampling))
+            if converged or not attempts or (calm and attempt in CAREFUL):
+                self.checks |= {"target_accept": attempt.target_accept, "max_depth": attempt.maxdepth}
+                return run, converged
+            if not calm:
+                self.note(f"{run.divergences} of the draws diverged: trying smaller steps.")
+                attempts = [later for later in attempts if later in CAREFUL]
+
+    def _result(self, density: Density, method: str, run: Run, converged: bool) -> Inference:
+        ess, rhat = run.worst
+        record = {
+            "converged": converged,
+            "min_ess_bulk": ess,
+            "max_rhat": min(rhat, 1e6),
+            "divergences": run.divergences,
+            "slowest": run.slowest(),
+            "method": method,
+            "path": "marginal" if density.declaration.marginal else "joint",
+            "chains": run.shape[0],
+            "draws": run.shape[1],
+            "seed": self.spec.seed,
+            **self.checks,
+            "notes": self.notes,
+        }
+        return Inference(density.declaration, run, record)

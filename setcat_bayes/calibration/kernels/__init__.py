@@ -1,0 +1,1 @@
+"""The numba kernels behind the likelihood Ops. Each returns a value and its gradients."""

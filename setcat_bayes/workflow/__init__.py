@@ -1,0 +1,1 @@
+"""Calibration from end to end: the steps in order, and the output folder."""
