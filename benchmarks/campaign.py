@@ -1,6 +1,6 @@
 """The accuracy and speed of rating campaigns, as Markdown.
 
-python benchmarks/campaign.py coverage|extremes|stopping [--replications N]
+python benchmarks/campaign.py coverage|extremes|stopping [--replications N] [--class-sizes N…]
 python benchmarks/campaign.py step [--peer-python PYTHON_WITH_MIRT]
 python benchmarks/campaign.py scale [--ratees N] [--raters N]
 """
@@ -89,7 +89,6 @@ def coverage(options: argparse.Namespace) -> None:
         "anonymous, one item": (1.0, {"length": 1}),
         "named, uncertain bank": (0.0, {"bank_errors": True}),
     }
-    sizes = (1, 5, 20)
 
     def cell(size: int, anonymous: float, settings: dict[str, Any]) -> str:
         found = replicate(options, Classes(class_size=size, anonymous=anonymous), **settings)
@@ -98,8 +97,11 @@ def coverage(options: argparse.Namespace) -> None:
 
     print("Coverage of the ratees' 95% intervals (in brackets, the raters')\n")
     print_table(
-        ["raters", *(f"{4 * size} per ratee" for size in sizes)],
-        ([name, *(cell(size, *how) for size in sizes)] for name, how in conditions.items()),
+        ["raters", *(f"{4 * size} per ratee" for size in options.class_sizes)],
+        (
+            [name, *(cell(size, *how) for size in options.class_sizes)]
+            for name, how in conditions.items()
+        ),
     )
 
 
@@ -113,12 +115,14 @@ def extremes(options: argparse.Namespace) -> None:
         ):
             found = (
                 replicate(options, Classes(class_size=size, **people)).loc[parameter]
-                for size in (1, 5, 20)
+                for size in options.class_sizes
             )
             yield [name, *(f"{f['error'].mean():+.3f} ({f['covered'].mean():.0%})" for f in found)]
 
     print("Bias (in brackets, coverage)\n")
-    print_table(["campus", "4 raters per ratee", "20", "80"], rows())
+    print_table(
+        ["campus", *(f"{4 * size} raters per ratee" for size in options.class_sizes)], rows()
+    )
 
 
 def stopping(options: argparse.Namespace) -> None:
@@ -126,10 +130,10 @@ def stopping(options: argparse.Namespace) -> None:
         for rule in (
             {"length": 10},
             {"length": 3},
-            {"length": 10, "min_length": 2, "target_sd": 0.25},
-            {"length": 10, "min_length": 2, "min_gain": 0.002},
+            {"length": 10, "min_length": 2, "target_sd": 0.3},
+            {"length": 10, "min_length": 2, "min_gain": 0.001},
         ):
-            found = replicate(options, Classes(class_size=10), interaction_sd=0.5, **rule)
+            found = replicate(options, Classes(class_size=5), interaction_sd=0.5, **rule)
             items, error, covered = (found.loc["theta", c] for c in ("items", "error", "covered"))
             name = ", ".join(f"{key}={value}" for key, value in rule.items())
             rmse = np.sqrt(np.mean(error**2))
@@ -192,7 +196,8 @@ def main() -> None:
     jobs = {job.__name__: job for job in (coverage, extremes, stopping, step, scale)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("job", choices=jobs)
-    parser.add_argument("--replications", type=int, default=200, help="fewer for larger classes")
+    parser.add_argument("--replications", type=int, default=120, help="fewer for larger classes")
+    parser.add_argument("--class-sizes", type=int, nargs="+", default=[1, 5])
     parser.add_argument("--seed", type=int, default=1)
     parser.add_argument("--peer-python", help="an interpreter that has the package mirt")
     parser.add_argument("--ratees", type=int, default=5000)

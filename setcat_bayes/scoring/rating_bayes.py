@@ -25,7 +25,7 @@ _TOLERANCE = 2e-3  # logits
 _MOST_SWEEPS = 200
 _MOST_ROUNDS = 8
 _VAGUE = 1e-6  # the precision of knowing nothing
-_DRAWS_AT_ONCE = 40
+_CELLS_AT_ONCE = 6_400_000  # evaluations times draws of the bank
 
 
 def posterior_scores(
@@ -185,8 +185,9 @@ class _Fit:
             return ratees, raters
         eta = self.network.matrix @ self.mean
         eta += model.offset + model.own_variance * (self.shift - self.precision * eta)
-        for first in range(0, bank.n_draws, _DRAWS_AT_ONCE):
-            batch = slice(first, first + _DRAWS_AT_ONCE)
+        at_once = max(_CELLS_AT_ONCE // max(len(evaluations), self.network.size), 8)
+        for first in range(0, bank.n_draws, at_once):
+            batch = slice(first, first + at_once)
             changes = np.moveaxis(bank.draws.intercepts[batch] - bank.values.intercepts, 0, -1)
             shifts = equivalent_shifts(
                 eta,

@@ -294,3 +294,14 @@ def test_a_campaign_loads_no_calibration_library(tmp_path):
         "assert not {'pymc', 'pytensor', 'arviz', 'xarray', 'matplotlib'} & set(sys.modules)"
     )
     subprocess.run([sys.executable, "-c", code, str(tmp_path / "bank.json")], check=True)
+
+
+@every_method
+def test_an_evaluation_can_be_replayed_past_its_end(method):
+    campaign = RatingCampaign(BANK, length=2, **method)
+    session = finish(campaign.start("t", "s"), dict.fromkeys(BANK.items, 1))
+    before = session.estimate.mean[0]
+    session.present(item := min(set(BANK.items) - {answer.item for answer in session.answers}))
+    session.answer(item, 3)
+    assert session.finished and session.estimate.mean[0] > before
+    assert campaign.scores().ratees["n_answers"][0] == 3

@@ -13,6 +13,10 @@ X = np.linspace(-6, 6, 601)
 ETA = np.linspace(-16, 16, 641)
 
 
+def slow(*values):
+    return pytest.param(*values, marks=pytest.mark.slow)
+
+
 def normal(centres, variance):
     """One row of weights on `ETA` for each centre."""
     return softmax(-0.5 * (ETA - np.asarray(centres)[..., None]) ** 2 / variance, axis=-1)
@@ -73,7 +77,7 @@ def test_gi_pools_all_answers_and_ignores_who_gave_them(bank, estimator):
             assert_estimate(session, theta)
 
 
-@pytest.mark.parametrize("variance", [1.0, 3.0])
+@pytest.mark.parametrize("variance", [slow(1.0), 3.0])
 def test_mm_per_response_meets_a_new_rater_with_every_answer(variance):
     campaign = RatingCampaign(BANK, "mm", 4, marginalise="response", rater_variance=variance)
     marginal = np.log(np.tensordot(normal(X, variance), np.exp(log_p(BANK, ETA)), 1))
@@ -87,7 +91,7 @@ def test_mm_per_response_meets_a_new_rater_with_every_answer(variance):
             assert_estimate(session, theta := estimate(curve))
 
 
-@pytest.mark.parametrize(("rater_sd", "interaction_sd"), [(1.0, 0.0), (0.2, 0.0), (1.0, 0.9)])
+@pytest.mark.parametrize(("rater_sd", "interaction_sd"), [slow(1.0, 0.0), slow(0.2, 0.0), (1.0, 0.9)])
 def test_mm_integrates_once_per_evaluation(rater_sd, interaction_sd):
     bank = generate_rating_bank(30, rater_sd=rater_sd, interaction_sd=interaction_sd, seed=1)
     campaign, noise, theta = RatingCampaign(bank, "mm", 5), rater_sd**2 + interaction_sd**2, (0, 1)
@@ -102,7 +106,7 @@ def test_mm_integrates_once_per_evaluation(rater_sd, interaction_sd):
             assert_estimate(session, theta)
 
 
-@pytest.mark.parametrize(("cut", "interaction_sd"), [(None, 0.0), (None, 0.5), (0.65, 0.0)])
+@pytest.mark.parametrize(("cut", "interaction_sd"), [(None, 0.0), slow(None, 0.5), (0.65, 0.0)])
 def test_iom_and_hybrid_take_turns_between_rater_and_ratee(cut, interaction_sd):
     bank, noise = generate_rating_bank(12, interaction_sd=interaction_sd), interaction_sd**2
     method = {"method": "iom"} if cut is None else {"method": "hybrid", "hybrid_cut": cut}
@@ -167,7 +171,7 @@ def mutual_information(bank, weights):
         ("mutual-information", mutual_information),
     ],
 )
-@pytest.mark.parametrize("level", [-3.0, 1.0, 4.0])
+@pytest.mark.parametrize("level", [slow(-3.0), 1.0, slow(4.0)])
 def test_joint_follows_the_posterior_of_a_first_evaluation(criterion, merit, level):
     bank = generate_rating_bank(30, interaction_sd=0.5, seed=1)
     sheet = answer_sheet(bank, level, np.random.default_rng(2))

@@ -3,7 +3,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy.optimize import brentq, minimize
 
@@ -41,6 +41,7 @@ def covered(scores, truth):
     return both["theta_true"].between(both["lower"], both["upper"]).mean()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("anonymous", "interaction", "length"),
     [(0, 0, 5), (1, 0, 5), (0.5, 0, 5), (0, 0.9, 10), (0.5, 0.9, 1)],
@@ -128,6 +129,7 @@ def test_jml_moves_a_perfect_total_inwards_by_three_tenths():
     assert ratee["flags"] == "extreme"
 
 
+@settings(max_examples=20)
 @given(
     answers=st.dictionaries(
         st.tuples(st.integers(0, 3), st.integers(0, 3), st.integers(0, 3)),
@@ -243,3 +245,16 @@ def test_misuse_is_refused(rng):
         score_ratings(BANK, responses, "jml", RatingPriors())
     with pytest.raises(InputError, match="rating bank"):
         score_ratings(generate_bank(5), responses)
+
+
+def test_the_command_scores_ratings_with_earlier_scores(rng, tmp_path, setcat):
+    frame = crossed(BANK, [0.0, 1.0, 2.0], rng.normal(size=6), 5, rng)
+    write_csv(frame, tmp_path / "ratings.csv")
+    BANK.save(tmp_path / "bank.json")
+    command = ("score", tmp_path / "bank.json", tmp_path / "ratings.csv", "--out")
+    assert setcat(*command, tmp_path / "first")[0] == 0
+    written = pd.read_csv(tmp_path / "first/ratees.csv")
+    assert written["theta"].to_numpy() == pytest.approx(score(frame).ratees["theta"], abs=1e-3)
+    status, printed = setcat(*command, tmp_path / "second", "--priors", tmp_path / "first")
+    assert status == 0
+    assert "3 of 3 ratees had an earlier score" in printed

@@ -15,7 +15,14 @@ from setcat_bayes.cat.progress import Standing
 from setcat_bayes.cat.rating.context import Context
 from setcat_bayes.cat.rating.criteria import Criteria, average, best_on_average
 from setcat_bayes.cat.rating.profile import ESTIMATORS, blur_weights, revise
-from setcat_bayes.cat.rating.session import CLOSED, Key, RatingSession, precision_from
+from setcat_bayes.cat.rating.session import (
+    CLOSED,
+    NO_ITEMS,
+    Key,
+    RatingSession,
+    precision_from,
+    with_room,
+)
 from setcat_bayes.irt.curves import Curves
 from setcat_bayes.irt.evaluation import posterior_moments
 from setcat_bayes.irt.response import Floats, Indices
@@ -125,7 +132,7 @@ class ClassicalSession(RatingSession):
         self._offset, self._criteria = offset, for_ratee.criteria
         self._ratee, self._for_ratee = ratee, for_ratee
         self._rater, self._for_rater = rater, for_rater
-        self._rows = np.empty(campaign.length, dtype=np.int64)
+        self._rows = NO_ITEMS
         self._count = self._total = 0
         # How many answers each profile holds, and the eta at its middle when they were added.
         self._told_ratee = self._told_rater = (0, 0.0)
@@ -138,7 +145,7 @@ class ClassicalSession(RatingSession):
         self._engine.history.extend((self._number, item, category))
         count = self._count
         if count == len(self._rows):
-            self._rows = np.append(self._rows, 0)
+            self._rows = with_room(self._rows, self._engine.length)
         self._rows[count] = item * self._for_ratee.width + category
         self._count = count + 1
         self._total += category

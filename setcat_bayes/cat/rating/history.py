@@ -16,7 +16,8 @@ def as_responses(
 ) -> Responses:
     """``keys`` has one entry per session. A facet's level that was not given is the empty text."""
     events = history.reshape(-1, 3)
-    session, item, category = np.ascontiguousarray(events[events[:, 1] >= 0].T, dtype=np.int64)
+    is_answer = events[:, 1] >= 0
+    session, item, category = (column[is_answer] for column in events.T)
     rater_ids, ratee_ids, *levels = ([key[n] for key in keys] for n in range(2 + len(facets)))
 
     rater = _factor(rater_ids)
@@ -24,8 +25,8 @@ def as_responses(
     rater.index[nameless] = len(rater) + np.arange(len(nameless))
     ids = rater.ids.append(pd.Index([f"anonymous-{n + 1}" for n in nameless], dtype="str"))
     return Responses(
-        item=Factor(pd.Index(bank.items), item),
-        category=category,
+        item=Factor(pd.Index(bank.items), item.astype(np.int64)),
+        category=category.astype(np.int64),
         scales=bank.scales,
         attributes=bank.attributes,
         ratee=_factor(ratee_ids).take(session),

@@ -5,16 +5,14 @@ has told each of them, matches the posterior moments of ``eta``, and shares the 
 their variances. Evaluations can therefore interleave freely, and none is counted twice.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
-
-import numpy as np
 
 from setcat_bayes.cat.progress import Standing
 from setcat_bayes.cat.rating.beliefs import Belief, Posting
 from setcat_bayes.cat.rating.context import Context
 from setcat_bayes.cat.rating.criteria import Criteria, average, best_on_average
-from setcat_bayes.cat.rating.session import Key, RatingSession
+from setcat_bayes.cat.rating.session import CLOSED, NO_ITEMS, Key, RatingSession, with_room
 from setcat_bayes.irt.evaluation import posterior_moments
 from setcat_bayes.irt.response import Floats
 
@@ -54,7 +52,7 @@ class JointMethod:
             if rater_id not in self._leniencies:
                 self._leniencies[rater_id] = Belief(*context.leniency_prior(rater_id))
             beliefs.append(self._leniencies[rater_id])
-        return JointSession(campaign, key, self.criteria, ratee, beliefs, offset, noise)
+        return JointSession(campaign, key, self.criteria, ratee, tuple(beliefs), offset, noise)
 
     def provisional(self) -> Iterator[tuple[str, float, float]]:
         return ((ratee, *belief.without(0.0, 0.0)) for ratee, belief in self.ratees.items())
@@ -63,6 +61,7 @@ class JointMethod:
 class JointSession(RatingSession):
     __slots__ = (
         "_answered",
+        "_beliefs",
         "_count",
         "_links",
         "_moments",
@@ -78,23 +77,33 @@ class JointSession(RatingSession):
         key: Key,
         criteria: Criteria,
         ratee: Belief,
-        beliefs: list[Belief],
+        beliefs: tuple[Belief, ...],
         offset: float,
         noise: float,
     ) -> None:
+        """``eta`` is ``offset``, plus the ``beliefs`` (the ratee's first), plus ``noise``."""
         RatingSession.__init__(self, campaign, key)
-        self._criteria, self._ratee = criteria, ratee
-        self._links = [_Link(belief) for belief in beliefs]  # the ratee's is the first
+        self._criteria, self._ratee, self._beliefs = criteria, ratee, beliefs
         self._offset, self._noise = offset, noise
-        self._answered = np.empty(campaign.length, dtype=np.int64)
+        self._forget()
+
+    def _forget(self) -> None:
+        self._links: Sequence[_Link] = ()
+        self._answered = NO_ITEMS
         self._count = self._total = 0
         self._moments: tuple[float, float] | None = None  # of eta, as of the last answer
+
+    def _close(self) -> None:
+        """Halve a finished session's memory, unless a late code may yet need its workings."""
+        if not self._engine.human_coded:
+            self._engine.history.extend((self._number, CLOSED, 0))
+            self._forget()
 
     def _learn(self, item: int, category: int, position: int) -> None:
         engine, count = self._engine, self._count
         engine.history.extend((self._number, item, category))
         if count == len(self._answered):
-            self._answered = np.append(self._answered, 0)
+            self._answered = with_room(self._answered, engine.length)
         self._answered[count] = item
         self._count, self._total = count + 1, self._total + category
         mean, variance = self._without_own_answers()
@@ -110,6 +119,8 @@ class JointSession(RatingSession):
             link.precision, link.shift = precision, shift
 
     def _without_own_answers(self) -> tuple[float, float]:
+        if not self._links:
+            self._links = [_Link(belief) for belief in self._beliefs]
         mean, variance = self._offset, self._noise
         for link in self._links:
             link.mean, link.variance = link.belief.without(link.precision, link.shift)
@@ -124,12 +135,12 @@ class JointSession(RatingSession):
         return self._ratee.without(0.0, 0.0)
 
     def _evidence(self) -> tuple[float, float]:
-        ratee = self._links[0]
-        noise = self._without_own_answers()[1] - ratee.variance
+        variance, ratee = self._without_own_answers()[1], self._links[0]
+        noise = variance - ratee.variance
         return ratee.precision / max(1 - ratee.precision * noise, 1e-6), noise
 
     def _gain(self, item: int) -> float:
-        return super()._gain(item) * self._links[0].belief.share() ** 2
+        return super()._gain(item) * self._beliefs[0].share() ** 2
 
     def _fisher(self) -> Floats:
         return average(self._criteria.information, *self._level())

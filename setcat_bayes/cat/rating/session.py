@@ -8,7 +8,7 @@ import numpy as np
 
 from setcat_bayes.cat.rating.criteria import Criteria, average
 from setcat_bayes.cat.session import Estimate, Session
-from setcat_bayes.irt.response import Floats
+from setcat_bayes.irt.response import Floats, Indices
 
 if TYPE_CHECKING:
     from setcat_bayes.cat.campaign import RatingCampaign
@@ -18,6 +18,7 @@ type Key = tuple[str | None, ...]  # rater, ratee, then a level of each of the c
 # The campaign's history has three numbers per event: the session, then an item and its category,
 # or one of these and 0.
 OPENED, CLOSED = -1, -2
+NO_ITEMS = np.zeros(0, dtype=np.int64)
 
 
 class RatingSession(Session):
@@ -97,3 +98,11 @@ class RatingSession(Session):
 def precision_from(information: float, noise: float) -> float:
     """About the ratee. One rater's answers are worth less and less, as they share one bias."""
     return information / (1 + noise * information)
+
+
+def with_room(answers: Indices, more: int) -> Indices:
+    """A longer copy of a full array."""
+    longer = np.empty(len(answers) + more, dtype=np.int64)
+    if len(answers):
+        longer[: len(answers)] = answers
+    return longer
