@@ -3,6 +3,7 @@
     python models/item_response.py RESPONSES.csv ITEMS.csv   # person,item,score; item,dimension
 
 `setcat calibrate` fits this posterior with a fused likelihood, and is tested against this file.
+With fewer than eight items it fixes the items' hyperparameters instead.
 """
 
 import sys
@@ -38,10 +39,10 @@ def two_parameter_model(person, item, score, dimension):
 
         slope_mean = pm.LogNormal("slope_mean", 0.1, 0.5)
         slope_sd = pm.LogNormal("slope_sd", -1, 0.75)
-        a = pm.StudentT("a", nu=4, mu=slope_mean, sigma=slope_sd, shape=n_items)
+        a = pm.StudentT("a", nu=7, mu=slope_mean, sigma=slope_sd, shape=n_items)
         intercept_mean = pm.Normal("intercept_mean", 0, 2)
         intercept_sd = pm.LogNormal("intercept_sd", 0, 0.7)
-        d = pm.StudentT("d", nu=4, mu=intercept_mean, sigma=intercept_sd, shape=n_items)
+        d = pm.StudentT("d", nu=7, mu=intercept_mean, sigma=intercept_sd, shape=n_items)
 
         eta = a[item] * theta[person, dimension[item]]
         intercepts = pt.stack([pt.zeros_like(d), d], axis=1)[item]

@@ -3,6 +3,7 @@
     python models/rating_scale.py RESPONSES.csv      # rater,ratee,item,score with scores from 0
 
 `setcat calibrate` fits this posterior with a fused likelihood, and is tested against this file.
+With fewer than eight items it fixes the items' hyperparameters instead.
 """
 
 import sys
@@ -15,7 +16,7 @@ import pytensor.tensor as pt
 
 
 def rating_likelihood(eta, tau, score):
-    """Adjacent categories have the logit ``eta - tau_k``; ``tau`` is shared, or one row an answer."""
+    """Adjacent categories have the logit ``eta - tau_k``; ``tau`` may have a row an answer."""
     steps = pt.cumsum(eta[:, None] - tau, axis=-1)
     logits = pt.concatenate([pt.zeros_like(eta)[:, None], steps], axis=1)
     return pm.Categorical("score", logit_p=logits, observed=score)
@@ -31,7 +32,7 @@ def rating_scale_model(rater, ratee, item, score, *, interaction=False):
 
         delta_mean = pm.Normal("delta_mean", 0, 3)
         delta_sd = pm.LogNormal("delta_sd", 0, 0.7)
-        delta = pm.StudentT("delta", nu=4, mu=delta_mean, sigma=delta_sd, shape=item.max() + 1)
+        delta = pm.StudentT("delta", nu=7, mu=delta_mean, sigma=delta_sd, shape=item.max() + 1)
         tau = pm.ZeroSumNormal("tau", 3, shape=score.max()) if score.max() > 1 else np.zeros(1)
 
         eta = theta[ratee] - gamma[rater] - delta[item]

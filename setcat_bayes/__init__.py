@@ -1,7 +1,8 @@
 """Bayesian calibration of item banks, and adaptive tests from them."""
 
-from importlib import import_module
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
+
+from setcat_bayes.lazy import on_first_use
 
 __version__ = "0.1.0"
 
@@ -14,6 +15,7 @@ if TYPE_CHECKING:
     from setcat_bayes.errors import NotConvergedError as NotConvergedError
     from setcat_bayes.scoring import Scores as Scores
     from setcat_bayes.scoring import score as score
+    from setcat_bayes.simulation.study import simulate as simulate
     from setcat_bayes.workflow.calibrate import calibrate as calibrate
     from setcat_bayes.workflow.fit import Fit as Fit
     from setcat_bayes.workflow.update import update as update
@@ -30,15 +32,11 @@ _HOMES = {
     "compare": "diagnostics.loo",
     "read_responses": "data",
     "score": "scoring",
+    "simulate": "simulation.study",
     "update": "workflow.update",
 }
 __all__ = list(_HOMES)
-
-
-def __getattr__(name: str) -> Any:
-    if name not in _HOMES:
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
+__getattr__ = on_first_use(__name__, _HOMES)
 
 
 def __dir__() -> list[str]:

@@ -31,7 +31,11 @@ class Settings(BaseModel):
     def _describe(cls, problem: Mapping[str, Any]) -> str:
         key = ".".join(str(part) for part in problem["loc"])
         if problem["type"] == "extra_forbidden":
-            close = difflib.get_close_matches(key, cls.model_fields, n=1)
+            table: Any = cls
+            for part in problem["loc"][:-1]:
+                table = getattr(getattr(table, "model_fields", {}).get(part), "annotation", None)
+            known = getattr(table, "model_fields", ())
+            close = difflib.get_close_matches(str(problem["loc"][-1]), known, n=1)
             return f"unknown key {key!r}. " + (
                 f"Did you mean {close[0]!r}?" if close else "Remove it or correct its name."
             )

@@ -54,7 +54,7 @@ def picker(index: ArrayLike, size: int) -> Any:
 
 
 class Declaration(ABC):
-    """A declared model. ``marginal`` says whether its crowd, people or raters, is integrated out."""
+    """A declared model. If ``marginal``, its crowd (people or raters) is integrated out."""
 
     def __init__(self, priors: Mapping[str, Prior], *, marginal: bool) -> None:
         self.model = pm.Model(check_bounds=False)
@@ -138,7 +138,9 @@ class Declaration(ABC):
             variable = pytensor.shared(np.full(shape, prior.value))
         else:
             distribution = getattr(pm, _DISTRIBUTIONS[prior.distribution])
-            variable = self.free(distribution(name, **prior.arguments, dims=dim), np.full(shape, start))
+            variable = self.free(
+                distribution(name, **prior.arguments, dims=dim), np.full(shape, start)
+            )
         if keep:
             self.kept[name] = variable
         return variable

@@ -84,13 +84,15 @@ class Density:
 
     def _call(self, point: Floats, data: list[Any]) -> tuple[Any, ...]:
         blocks = [point[place].reshape(shape) for place, shape in self._blocks]
-        return self._function(*blocks, *data)  # type: ignore[no-any-return]
+        return self._function(*blocks, *data)
 
     def __call__(self, point: Floats) -> tuple[float, Floats]:
         results = self._call(point, self._on)
         return float(results[0]), np.concatenate(results[1 : 1 + len(self._blocks)], axis=None)
 
-    def quantities(self, point: Floats, *, likelihood: bool = False) -> dict[str, dict[str, Floats]]:
+    def quantities(
+        self, point: Floats, *, likelihood: bool = False
+    ) -> dict[str, dict[str, Floats]]:
         """Flat values by group and name. The ``moments`` are there only with the likelihood."""
         results = iter(self._call(point, self._on if likelihood else self._off))
         for _ in range(1 + len(self._blocks)):
@@ -133,7 +135,7 @@ def _compile(outputs: list[Tensor], values: list[Tensor], data: list[Tensor]) ->
         mode=Mode(_ThreadLinker(), NUMBA.provided_optimizer),
         on_unused_input="ignore",
     )
-    return function.vm.jit_fn  # type: ignore[no-any-return]
+    return function.vm.jit_fn
 
 
 def _structure(outputs: list[Tensor], inputs: list[Tensor]) -> str:

@@ -22,7 +22,7 @@ _FLATTEST = 0.002  # curvature in those units, below which a direction is not to
 def on_all_cores[T](function: Callable[[T], Floats], arguments: list[T] | range) -> Floats:
     """Stack the results. The compiled density releases the GIL, so threads are enough."""
     with ThreadPoolExecutor(CORES) as pool:
-        return np.array(list(pool.map(function, arguments)))  # type: ignore[arg-type]
+        return np.array(list(pool.map(function, arguments)))
 
 
 @dataclass(frozen=True)

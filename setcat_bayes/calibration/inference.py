@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from setcat_bayes.calibration import laplace
+from setcat_bayes.calibration import laplace, nuts
 from setcat_bayes.calibration.ability_model import AbilityModel
 from setcat_bayes.calibration.chains import Run
 from setcat_bayes.calibration.declaration import Declaration
@@ -40,7 +40,7 @@ def declare(responses: Responses, spec: ModelSpec, *, joint: bool = False) -> De
     else:
         size = len(responses.ratee) + sum(map(len, responses.facets.values()))
         if spec.method == "laplace":
-            pays = size + responses.n_categories.sum() <= HESSIAN_LIMIT["laplace"]
+            pays = size + int(responses.n_categories.sum()) <= HESSIAN_LIMIT["laplace"]
         else:
             pays = size <= 600 and len(responses.rater) > 2 * size
         wanted = path == "marginal" or (path == "auto" and pays)
@@ -114,12 +114,10 @@ class _Fitter:
 
     def _centre(self, density: Density) -> Gaussian:
         """A starting point for joint sampling, with the effects centred near the posterior."""
-        from setcat_bayes.calibration.nuts import pilot
-
         gaussian = Gaussian.around(density, density.start)
         if density.declaration.well_centred:
             return gaussian.at_mode(density)
-        point = density.recentre(pilot(density, gaussian, self.rng, self.progress))
+        point = density.recentre(nuts.pilot(density, gaussian, self.rng, self.progress))
         return Gaussian.around(density, point)
 
     def _approximate(self, quadrature: Quadrature, gaussian: Gaussian) -> Run | None:
@@ -140,21 +138,22 @@ class _Fitter:
         return None
 
     def _sample(self, density: Density, gaussian: Gaussian) -> tuple[Run, bool]:
-        # nutpie brings in ArviZ, which the Laplace path can do without.
-        from setcat_bayes.calibration.nuts import CAREFUL, QUICK, meets_targets, sample
-
-        sampling, attempts = self.spec.sampling, [*(QUICK * (gaussian.root is not None)), *CAREFUL]
+        sampling = self.spec.sampling
+        attempts = [*[nuts.WHITENED] * (gaussian.root is not None), nuts.QUICK, *nuts.CAREFUL]
         while True:
             attempt = attempts.pop(0)
-            run = sample(density, gaussian, sampling, attempt, self.rng, self.progress)
+            run = nuts.sample(density, gaussian, sampling, attempt, self.rng, self.progress)
             calm = run.divergences <= attempt.tolerated * np.prod(run.shape)
-            converged = bool(calm and meets_targets(run, sampling))
-            if converged or not attempts or (calm and attempt in CAREFUL):
-                self.checks |= {"target_accept": attempt.target_accept, "max_depth": attempt.maxdepth}
+            converged = bool(calm and nuts.meets_targets(run, sampling))
+            if converged or not attempts or (calm and attempt in nuts.CAREFUL):
+                self.checks |= {
+                    "target_accept": attempt.target_accept,
+                    "max_depth": attempt.maxdepth,
+                }
                 return run, converged
             if not calm:
                 self.note(f"{run.divergences} of the draws diverged: trying smaller steps.")
-                attempts = [later for later in attempts if later in CAREFUL]
+                attempts = [later for later in attempts if later in nuts.CAREFUL]
 
     def _result(self, density: Density, method: str, run: Run, converged: bool) -> Inference:
         ess, rhat = run.worst

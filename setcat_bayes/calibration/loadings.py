@@ -125,7 +125,8 @@ def _require_identified(loadings: Loadings, answered: Mask) -> None:
     covariance, unit = root @ root.T, np.eye(n_dims)
     pairs = np.triu_indices(len(rows), 1)
     changes = [
-        (d, np.outer(np.arange(len(rows)) == j, slopes @ covariance[d])) for j, d in np.argwhere(own)
+        (d, np.outer(np.arange(len(rows)) == j, slopes @ covariance[d]))
+        for j, d in np.argwhere(own)
     ]
     for d in range(n_dims):
         if common[:, d].any():

@@ -10,20 +10,21 @@ from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
-import nutpie
-from nutpie.compiled_pyfunc import from_pyfunc
 
 from setcat_bayes.calibration.chains import Chain, Run
 from setcat_bayes.calibration.density import Density, Floats
 from setcat_bayes.calibration.gaussian import Gaussian
 from setcat_bayes.calibration.spec import Sampling
+from setcat_bayes.lazy import postponed
 from setcat_bayes.progress import Progress
+
+with postponed("arviz"):  # nutpie needs it only for traces that are not asked for here
+    import nutpie
+    from nutpie.compiled_pyfunc import from_pyfunc
 
 _STATISTICS = ("diverging", "energy", "logp", "n_steps", "step_size", "depth")
 # Margins, so that a check by another program's formulas passes too.
 _ESS_MARGIN, _RHAT_MARGIN = 1.02, 2e-4
-# The exact integrator would accept any step, even the half turn that only flips a draw's sign.
-_QUARTER_TURN_STEP = 0.8
 
 
 @dataclass(frozen=True)
@@ -33,18 +34,18 @@ class Attempt:
     tune: int
     target_accept: float
     maxdepth: int = 10
-    exact_normal: bool = False  # whether the integrator is the one that is exact for a Gaussian
+    # The longest step of the integrator that is exact for a Gaussian, if that one is to be used. It
+    # would accept any step, even the half turn that only flips a draw's sign.
+    gaussian_step: float | None = None
     least_efficiency: float = 0.0  # effective draws a draw, below which it is not worth going on
     tolerated: float = 0.0  # share of the draws that may diverge
 
 
-# Whitened by its Hessian, most posteriors are so near a standard normal that a quarter turn of
-# three steps gives an almost independent draw. Longer paths make means antithetic, which does
-# nothing for the spreads that R-hat also compares.
-QUICK = (
-    Attempt(60, 0.68, maxdepth=2, exact_normal=True, least_efficiency=0.15),
-    Attempt(80, 0.75, maxdepth=3, least_efficiency=0.1),
-)
+# Partly centred, and better still whitened by their Hessian, most posteriors are so near a standard
+# normal that a quarter turn of a few steps gives an almost independent draw. Longer paths make
+# means antithetic, which does nothing for the spreads that R-hat also compares.
+WHITENED = Attempt(60, 0.68, maxdepth=2, gaussian_step=0.8, least_efficiency=0.15)
+QUICK = Attempt(100, 0.75, maxdepth=3, gaussian_step=0.55, least_efficiency=0.06)
 CAREFUL = (Attempt(150, 0.8), Attempt(300, 0.93), Attempt(400, 0.99, tolerated=0.001))
 
 
@@ -86,7 +87,9 @@ def sample(
             length = min(most, int(length * np.clip(shortfall**0.7, 1.15, 2.0)))
 
 
-def pilot(density: Density, gaussian: Gaussian, rng: np.random.Generator, progress: Progress) -> Floats:
+def pilot(
+    density: Density, gaussian: Gaussian, rng: np.random.Generator, progress: Progress
+) -> Floats:
     """A rough posterior mean from a few draws."""
     attempt, length = Attempt(tune=60, target_accept=0.7, maxdepth=6), 30
     with ExitStack() as stack:
@@ -147,8 +150,8 @@ class _Sampler:
             progress_bar=False,
             blocking=False,
             return_raw_trace=True,
-            exact_normal_trajectory=attempt.exact_normal,
-            max_step_size=_QUARTER_TURN_STEP if attempt.exact_normal else np.pi,
+            exact_normal_trajectory=attempt.gaussian_step is not None,
+            max_step_size=attempt.gaussian_step or np.pi,
         )
 
     def __enter__(self) -> Self:

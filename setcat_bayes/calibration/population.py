@@ -69,8 +69,14 @@ class Population:
         """Flat means (profile, dimension), spreads (group, dimension) or None, and correlations."""
         n_dims, anchored = len(loadings.dimensions), loadings.scale_is_anchored
         correlation = _declare_correlation(declaration, loadings.dimensions, spec)
-        if standard := [d for d, held in zip(loadings.dimensions, anchored, strict=True) if not held]:
-            who = f" in group {self.regression.groups[0]}" if self.regression and self.regression.groups else ""
+        if standard := [
+            d for d, held in zip(loadings.dimensions, anchored, strict=True) if not held
+        ]:
+            who = (
+                f" in group {self.regression.groups[0]}"
+                if self.regression and self.regression.groups
+                else ""
+            )
             given = ", given the covariates" if spec.covariates else ""
             declaration.constraints.append(
                 f"{', '.join(standard)}: mean 0 and variance 1{who}{given}; "
@@ -86,7 +92,10 @@ class Population:
             standardised = declaration.declare("coefficient", dim, keep=False)
             to_beta = sparse.diags_array(np.repeat(1 / self._term_units(), n_dims)) @ _placer(free)
             declaration.publish(
-                "beta", linear(to_beta, standardised), declaration.dimension("term", terms), "dimension"
+                "beta",
+                linear(to_beta, standardised),
+                declaration.dimension("term", terms),
+                "dimension",
             )
             design = sparse.kron(sparse.csr_array(self.profiles), sparse.eye_array(n_dims))
             means = linear(design @ to_beta, standardised)
@@ -99,7 +108,9 @@ class Population:
         dim, prior = declaration.dimension("free_spread", labels), declaration.prior("group_sd")
         chosen = declaration.declare("free_group_sd", dim, prior=prior, keep=False)
         spreads = linear(_placer(free), chosen) + shared(~free.ravel())
-        declaration.publish("group_sd", spreads, declaration.dimension("group", groups), "dimension")
+        declaration.publish(
+            "group_sd", spreads, declaration.dimension("group", groups), "dimension"
+        )
         return means, spreads, correlation
 
     def covariances(self, spreads: Tensor, correlation: Tensor, n_dims: int) -> Tensor:
@@ -206,7 +217,9 @@ def _declare_correlation(
     else:
         # LKJ(eta) is exactly these independent betas on the partial correlations of a C-vine.
         row, column = np.tril_indices(n_dims, -1)
-        shape = shared(declaration.prior("correlation").arguments["eta"] + (n_dims - 2 - column) / 2)
+        shape = shared(
+            declaration.prior("correlation").arguments["eta"] + (n_dims - 2 - column) / 2
+        )
         names = pd.Index(dimensions)
         dim = declaration.dimension("vine_edge", names[row] + ", " + names[column])
         partial = declaration.free(pm.Beta("vine", shape, shape, dims=dim), np.full(len(row), 0.5))

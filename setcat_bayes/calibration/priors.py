@@ -75,14 +75,14 @@ DEFAULTS = {
     "sigma_gamma": _prior("halfnormal", 2),
     "sigma_interaction": _prior("halfnormal", 1),
     "sigma_facet": _prior("halfnormal", 1),
-    "item_tails": _prior("fixed", 4),
+    "item_tails": _prior("fixed", 7),
 }
 
 # Fewer items than this cannot teach a hierarchy its mean and spread, so these stand in.
-FEW_ITEMS = 4
+FEW_ITEMS = 8
 FOR_FEW_ITEMS = {
     "slope_mean": _prior("fixed", 1.1),
-    "slope_sd": _prior("fixed", 0.6),
+    "slope_sd": _prior("fixed", 0.75),
     "intercept_mean": _prior("fixed", 0),
     "intercept_sd": _prior("fixed", 2),
     "delta_mean": _prior("fixed", 0),

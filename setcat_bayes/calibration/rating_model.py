@@ -89,7 +89,9 @@ class RatingModel(Declaration):
         if not self.marginal:
             guess, information = start.evidence("rater")
             dim = self.dimension("rater", layout.rater.ids)
-            gamma = self.effects("gamma", dim, 0.0, sigma_gamma, -guess, information, unseen_mean=True)
+            gamma = self.effects(
+                "gamma", dim, 0.0, sigma_gamma, -guess, information, unseen_mean=True
+            )
             self._summarise("gamma", gamma, len(layout.rater))
             rater_mean = _mean(gamma)
             harshness = gamma - rater_mean
@@ -132,7 +134,7 @@ class RatingModel(Declaration):
             waves = self.dimension("later_wave", range(2, wave.max() + 2))
             prior, start = self.prior("mean_theta"), means[1:] - means[0]
             gain = self.declare("wave_gain", waves, prior=prior, start=start)
-            theta = seen = seen + linear(picker(wave - 1, wave.max()), gain)
+            theta = seen = seen + linear(picker(wave - 1, int(wave.max())), gain)
         if self.anchors.bank is None:
             self.constraints.append("the ratees of the first calibration sum to zero")
         else:
@@ -168,8 +170,10 @@ class RatingModel(Declaration):
         sizes = self.responses.n_categories
         units = np.tile(np.eye(sizes.max())[:, None], (1, len(ids), 1))
         delta_of, tau_of = (np.nan_to_num(v) for v in locations_and_thresholds(units, sizes))
-        to_delta = sparse.block_diag(list(delta_of.T[:, None]))
-        to_tau = sparse.block_diag(list(tau_of.transpose(1, 2, 0)), format="csr")
+        to_delta = sparse.block_diag(list(map(sparse.coo_array, delta_of.T[:, None])))
+        to_tau = sparse.block_diag(
+            list(map(sparse.coo_array, tau_of.transpose(1, 2, 0))), format="csr"
+        )
         self.publish("delta", linear(to_delta, intercepts), "item", keep=False)
         dims = ["item", self.dimension("threshold", range(1, sizes.max()))]
         if len(set(sizes)) == 1 and set(self._item_models()) == {"rsm"}:
@@ -201,7 +205,9 @@ class RatingModel(Declaration):
         else:
             sigma = self.declare(f"sigma_{key}_effect", prior=self.prior("sigma_facet"))
             guess, information = self.start.evidence(f"facet {name}")
-            drawn = self.effects(f"free_{key}_effect", dim, 0.0, sigma, -guess, information, unseen_mean=True)
+            drawn = self.effects(
+                f"free_{key}_effect", dim, 0.0, sigma, -guess, information, unseen_mean=True
+            )
             effects = drawn - _mean(drawn)
             self.publish(f"{key}_effect", effects, dim)
             self.constraints.append(f"the levels of {name} sum to zero")

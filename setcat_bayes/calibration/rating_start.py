@@ -61,7 +61,7 @@ class RatingStart:
             self._offset -= values[layout.facets[name].index]
         self.effects = {name: np.zeros(block.size) for name, block in self.blocks.items()}
         self.items = np.concatenate([part.guess for part in parts])
-        self.information = 0.4 * layout.size
+        self.information: Floats = 0.4 * layout.size.astype(float)
         self._fit()
 
     @property

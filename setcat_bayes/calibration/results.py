@@ -30,6 +30,7 @@ def to_bank(inference: Inference, responses: Responses) -> Bank:
         items=responses.item.ids,
         scales=responses.scales,
         attributes=responses.attributes,
+        extra_population=_factor_loadings(inference),
         timing=estimate_timing(responses),
         provenance={key: record[key] for key in summary}
         | {
@@ -43,11 +44,18 @@ def to_bank(inference: Inference, responses: Responses) -> Bank:
     )
 
 
+def _factor_loadings(inference: Inference) -> dict[str, Floats]:
+    if (loadings := inference.run.draws.get("factor_loading")) is None:
+        return {}
+    names = inference.declaration.model.coords["dimension"]
+    return {f"factor_loading[{name}]": draws for name, draws in zip(names, loadings.T, strict=True)}
+
+
 def crowd_estimates(run: Run) -> dict[str, pd.DataFrame]:
     """``theta`` and ``gamma`` with their SDs and central 95% intervals."""
     size = np.prod(run.shape)
     moments = {
-        name: sum(chain.powers[name] for chain in run.chains) / size
+        name: np.sum([chain.powers[name] for chain in run.chains], axis=0) / size
         for name in run.density.declaration.crowd
     }
     points = run.points[:_MOMENT_DRAWS]
@@ -93,9 +101,13 @@ def posterior_tree(inference: Inference) -> xr.DataTree:
 
 def prior_group(declaration: Declaration, seed: int) -> xr.Dataset:
     """Draws of the items' and the population's parameters from the prior."""
-    kept = {name: value for name, value in declaration.kept.items() if name not in declaration.crowd}
+    kept = {
+        name: value for name, value in declaration.kept.items() if name not in declaration.crowd
+    }
     drawn = pm.draw(list(kept.values()), _PRIOR_DRAWS, random_seed=seed, mode="FAST_COMPILE")
-    flat = {name: values.reshape(_PRIOR_DRAWS, -1) for name, values in zip(kept, drawn, strict=True)}
+    flat = {
+        name: values.reshape(_PRIOR_DRAWS, -1) for name, values in zip(kept, drawn, strict=True)
+    }
     return _dataset(declaration, declaration.labelled(flat), (1, _PRIOR_DRAWS))
 
 

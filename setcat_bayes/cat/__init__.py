@@ -1,7 +1,8 @@
 """Adaptive tests and rating campaigns from a calibrated bank, without PyMC."""
 
-from importlib import import_module
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
+
+from setcat_bayes.lazy import on_first_use
 
 if TYPE_CHECKING:
     from setcat_bayes.cat.adaptive import AdaptiveSession as AdaptiveSession
@@ -31,12 +32,7 @@ _HOMES = {
     "read_test": "loading",
 }
 __all__ = list(_HOMES)
-
-
-def __getattr__(name: str) -> Any:
-    if name not in _HOMES:
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
+__getattr__ = on_first_use(__name__, _HOMES)
 
 
 def __dir__() -> list[str]:

@@ -16,7 +16,9 @@ Folder = Annotated[Path, typer.Argument(metavar="DIR", help="A calibration folde
 Out = Annotated[Path, typer.Option("--out", metavar="DIR", help="The folder to write.")]
 Method = Annotated[
     str | None,
-    typer.Option(metavar="nuts|laplace", help="laplace is quicker, and checks itself.  [default: nuts]"),
+    typer.Option(
+        metavar="nuts|laplace", help="laplace is quicker, and checks itself.  [default: nuts]"
+    ),
 ]
 Seed = Annotated[int | None, typer.Option(metavar="N", help="The random seed.  [default: 1]")]
 NoReport = Annotated[

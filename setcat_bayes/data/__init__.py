@@ -1,7 +1,8 @@
 """Users' files to checked `Responses`."""
 
-from importlib import import_module
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
+
+from setcat_bayes.lazy import on_first_use
 
 if TYPE_CHECKING:
     from setcat_bayes.data.cells import as_numbers as as_numbers
@@ -59,9 +60,4 @@ _HOMES = {
     "write_workbook": "writing",
 }
 __all__ = list(_HOMES)
-
-
-def __getattr__(name: str) -> Any:
-    if name not in _HOMES:
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
+__getattr__ = on_first_use(__name__, _HOMES)

@@ -1,7 +1,8 @@
 """People's posteriors given a bank: scores, plausible values and group means."""
 
-from importlib import import_module
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
+
+from setcat_bayes.lazy import on_first_use
 
 if TYPE_CHECKING:
     from setcat_bayes.scoring.draws import PersonDraws as PersonDraws
@@ -21,9 +22,4 @@ _HOMES = {
     "score_persons": "persons",
 }
 __all__ = list(_HOMES)
-
-
-def __getattr__(name: str) -> Any:
-    if name not in _HOMES:
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
+__getattr__ = on_first_use(__name__, _HOMES)

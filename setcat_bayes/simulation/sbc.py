@@ -97,7 +97,7 @@ def _replicate(task: tuple[str, str, int, int]) -> dict[str, pd.DataFrame]:
         )
     posterior, rows = fit.draws()["posterior"], []
     for (name, place), value in truth.items():
-        draws = posterior[name].to_numpy()[:, :, *place].ravel()
+        draws = posterior[name][:, :, *place].to_numpy().ravel()
         thinned = draws[np.linspace(0, len(draws) - 1, N_RANKS - 1).astype(int)]
         rows.append((name, int((thinned < value).sum())))
     ranks = pd.DataFrame(rows, columns=["parameter", "rank"])
@@ -117,9 +117,9 @@ def _steps(location: Floats, spacing: Floats | float) -> Floats:
 
 def _test(hyper: dict[str, float], rng: np.random.Generator, people: int) -> tuple[dict, Truth]:
     n_items = 10
-    a = hyper["slope_mean"] + hyper["slope_sd"] * rng.standard_t(4, n_items)
-    location = hyper["intercept_mean"] + hyper["intercept_sd"] * rng.standard_t(4, n_items)
-    steps = _steps(location, hyper["step_pattern"] + hyper["step_sd"] * rng.standard_t(4, n_items))
+    a = hyper["slope_mean"] + hyper["slope_sd"] * rng.standard_t(7, n_items)
+    location = hyper["intercept_mean"] + hyper["intercept_sd"] * rng.standard_t(7, n_items)
+    steps = _steps(location, hyper["step_pattern"] + hyper["step_sd"] * rng.standard_t(7, n_items))
     corr = 2 * rng.beta(2, 2) - 1
     theta = rng.multivariate_normal([0, 0], [[1, corr], [corr, 1]], people)
     person, item = np.indices((people, n_items)).reshape(2, -1)
@@ -136,7 +136,7 @@ def _ratings(
     hyper: dict[str, float], rng: np.random.Generator, *, interaction: bool
 ) -> tuple[dict, Truth]:
     n_items, n_ratees, n_raters = 5, 12, 60
-    delta = hyper["delta_mean"] + hyper["delta_sd"] * rng.standard_t(4, n_items)
+    delta = hyper["delta_mean"] + hyper["delta_sd"] * rng.standard_t(7, n_items)
     steps = _steps(-delta, hyper["step_pattern"])
     theta = rng.normal(0, hyper["sigma_theta"], n_ratees)
     theta -= theta.mean()
@@ -152,4 +152,6 @@ def _ratings(
         ("theta", (0,)): theta[0],
     }
     spreads = ["sigma_gamma", "sigma_theta", *["sigma_interaction"] * interaction]
-    return {"responses": table, "interaction": interaction}, truth | {(n, ()): hyper[n] for n in spreads}
+    return {"responses": table, "interaction": interaction}, truth | {
+        (n, ()): hyper[n] for n in spreads
+    }

@@ -56,7 +56,7 @@ def checked_responses(
             items=items,
             persons=persons,
             spec=reading_spec(spec),
-            scales=anchors and anchors.scale_of,
+            scales=anchors.scale_of if anchors else None,
         )
     if spec.exclude:
         responses = responses.without(spec.exclude)
@@ -80,7 +80,10 @@ def _require_same_kind(responses: Responses, spec: ModelSpec) -> None:
         wrong.append("interaction")
     if wrong:
         found, other = (
-            ("ratings (they have a ratee column)", "tests, which have the columns person,item,score")
+            (
+                "ratings (they have a ratee column)",
+                "tests, which have the columns person,item,score",
+            )
             if responses.is_rating
             else ("answers to a test", "ratings, which have the columns rater,ratee,item,score")
         )

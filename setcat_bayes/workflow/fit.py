@@ -99,7 +99,9 @@ class Fit:
         """The ArviZ tree. Its group ``people`` has their estimates or a few draws, not all."""
         tree = self.draws()
         if "people" not in tree.children:
-            tree["people"] = people.as_group(self.fitted, self.responses, self.estimates, self.spec.seed)
+            tree["people"] = people.as_group(
+                self.fitted, self.responses, self.estimates, self.spec.seed
+            )
         return tree
 
     @property
@@ -209,7 +211,9 @@ class Fit:
         from setcat_bayes.report import render_report
 
         diagnostics = self.diagnostics
-        return render_report(self.fitted, self.responses, diagnostics, self.posterior, self.sampling)
+        return render_report(
+            self.fitted, self.responses, diagnostics, self.posterior, self.sampling
+        )
 
     def save(self, path: str | Path, *, report: bool = True, overwrite: bool = False) -> None:
         """Write the calibration folder.

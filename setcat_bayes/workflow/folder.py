@@ -66,7 +66,7 @@ def read(path: Path) -> dict[str, Any]:
             spec["anchors"] = Bank.load(anchors)
         with xr.open_datatree(path / "posterior.nc", engine="h5netcdf") as stored:
             tree = stored.load()
-        estimates = people.estimates_in(tree["people"])
+        estimates = people.estimates_in(tree.children["people"])
     except InputError:
         raise
     except (OSError, ValueError, LookupError, TypeError) as error:

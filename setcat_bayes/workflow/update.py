@@ -61,7 +61,9 @@ def update(
         )
     with Progress(progress) as reporter:
         reporter.say(describe(later))
-        joined = _with_groups(join_responses(_earlier_terms(before.responses, later), later), resolved)
+        joined = _with_groups(
+            join_responses(_earlier_terms(before.responses, later), later), resolved
+        )
         wave = _waves(joined)
         is_new = wave == wave.max()
         drifted = _drifted(before, joined, is_new)

@@ -40,7 +40,7 @@ def mixed_test(n_items=24, people=60, length=12, spec=None, **bank_keys):
     return checked(trial.responses, with_models(trial, bank), backgrounds(trial), **(spec or {}))
 
 
-def ratings(n_items=6, raters=40, length=None, spec=None, anonymous=0.0, **bank_keys):
+def ratings(n_items=8, raters=40, length=None, spec=None, anonymous=0.0, **bank_keys):
     bank = generate_rating_bank(n_items, seed=3, **bank_keys)
     trial = simulate_ratings(bank, 8, raters, length=length, anonymous=anonymous, seed=4)
     table = trial.responses

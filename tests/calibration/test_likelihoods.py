@@ -52,7 +52,11 @@ def test_joint_answers():
         *mixed_test(spec=spec, cross_loadings=3, units=2, unit_size=3, testlet_sd=0.5),
         prefer_marginal=False,
     )
-    responses, layout, pattern = declaration.responses, declaration.layout, declaration.loadings.pattern
+    responses, layout, pattern = (
+        declaration.responses,
+        declaration.layout,
+        declaration.loadings.pattern,
+    )
     assert not declaration.loadings.between_item
     rng, item = np.random.default_rng(0), responses.item.index
     values, free = item_values(declaration, rng)
@@ -109,7 +113,10 @@ def test_marginal_answers(n_dims, tolerance):
     values, free = item_values(declaration, rng)
     spreads = rng.uniform(0.8, 1.1, (3, n_dims))
     covariances = spreads[:, :, None] * (0.4 * np.eye(n_dims) + 0.6) * spreads[:, None]
-    values += [rng.normal(0, 0.3, len(declaration.population.profiles) * n_dims), covariances.ravel()]
+    values += [
+        rng.normal(0, 0.3, len(declaration.population.profiles) * n_dims),
+        covariances.ravel(),
+    ]
 
     value, *gradients = fused(declaration)(*values)
     exact = integrated_answers(declaration, *values)
@@ -120,7 +127,9 @@ def test_marginal_answers(n_dims, tolerance):
     for n, (gradient, mask) in enumerate(zip(gradients, masks, strict=True)):
         direction = rng.normal(size=len(gradient)) * mask
         ends = [
-            integrated_answers(declaration, *values[:n], values[n] + step * direction, *values[n + 1 :])
+            integrated_answers(
+                declaration, *values[:n], values[n] + step * direction, *values[n + 1 :]
+            )
             for step in (1e-5, -1e-5)
         ]
         slope = (ends[0] - ends[1]) / 2e-5
@@ -145,7 +154,9 @@ def rating_values(responses, rng):
 )
 def test_joint_ratings(keys):
     responses, spec = ratings(**keys)
-    declaration = RatingModel(responses, spec.model_copy(update={"interaction": "off"}), prefer_marginal=False)
+    declaration = RatingModel(
+        responses, spec.model_copy(update={"interaction": "off"}), prefer_marginal=False
+    )
     rng = np.random.default_rng(0)
     factors = [responses.ratee, responses.rater, *responses.facets.values()]
     offsets = np.cumsum([0, *map(len, factors)])
@@ -166,7 +177,9 @@ def test_joint_ratings(keys):
 @pytest.mark.parametrize("keys", [{}, {"length": 1, "anonymous": 0.5}])
 def test_marginal_ratings(keys):
     responses, spec = ratings(raters=12, **keys)
-    declaration = RatingModel(responses, spec.model_copy(update={"interaction": "off"}), prefer_marginal=True)
+    declaration = RatingModel(
+        responses, spec.model_copy(update={"interaction": "off"}), prefer_marginal=True
+    )
     declaration.set_resolution(4)
     rng, nodes = np.random.default_rng(0), np.linspace(-8, 8, 81)
     values = [rating_values(responses, rng), rng.normal(size=len(responses.ratee)), np.array([1.2])]
@@ -180,7 +193,9 @@ def test_marginal_ratings(keys):
     by_rater = np.eye(len(responses.rater))[responses.rater.index].T @ by_answer
     weights = pm.logp(pm.Normal.dist(0, sd[0]), nodes) + np.log(0.2)
     logp = pt.logsumexp(by_rater + weights, axis=1).sum()
-    theirs = pytensor.function(inputs, [logp, *pytensor.grad(logp, inputs)], mode="FAST_COMPILE")(*values)
+    theirs = pytensor.function(inputs, [logp, *pytensor.grad(logp, inputs)], mode="FAST_COMPILE")(
+        *values
+    )
     theirs[1][:: responses.n_categories.max()] = 0
     for got, expected in zip(fused(declaration)(*values), theirs, strict=True):
         np.testing.assert_allclose(got, expected, atol=2e-3)

@@ -42,7 +42,13 @@ def test_derivatives_and_information_follow_from_the_probabilities(eta, steps, g
     bend = (2 * logs(eta) - logs(eta + 1e-4) - logs(eta - 1e-4)) / 1e-8
     ours = np.array([log_probability(eta, intercepts, size, guessing, k) for k in range(size)])
     np.testing.assert_allclose(ours.T, [logs(eta), slope, bend], atol=1e-4)
-    arrays = np.array([eta]), np.array([0]), intercepts[None], np.array([size]), np.array([guessing])
+    arrays = (
+        np.array([eta]),
+        np.array([0]),
+        intercepts[None],
+        np.array([size]),
+        np.array([guessing]),
+    )
     np.testing.assert_allclose(probabilities(*arrays)[0], np.exp(logs(eta)), atol=1e-12)
     expected = np.exp(logs(eta)) @ slope**2
     assert information(eta, intercepts, size, guessing) == pytest.approx(expected, abs=1e-6)
@@ -56,7 +62,9 @@ def test_the_vine_has_the_lkj_density_and_the_right_gradient(size):
     for partials in rng.uniform(-0.9, 0.9, (3, len(row))):
         jacobian = numerical_jacobian(vine_correlation, partials)
         cotangent = rng.normal(size=size * size)
-        np.testing.assert_allclose(vine_pullback(partials, cotangent), cotangent @ jacobian, atol=1e-7)
+        np.testing.assert_allclose(
+            vine_pullback(partials, cotangent), cotangent @ jacobian, atol=1e-7
+        )
         ours = stats.beta(shape, shape).logpdf((partials + 1) / 2).sum()
         ours -= np.linalg.slogdet(jacobian[row * size + column])[1]
         matrix = vine_correlation(partials).reshape(size, size)
@@ -67,7 +75,9 @@ def test_the_vine_has_the_lkj_density_and_the_right_gradient(size):
 @pytest.mark.parametrize("unseen_mean", [False, True])
 def test_partial_centring_is_a_change_of_variables(unseen_mean):
     rng = np.random.default_rng(0)
-    centring = PartlyCentred(rng.normal(size=5), np.array([0, 0.1, 1, 9, 80]), unseen_mean=unseen_mean)
+    centring = PartlyCentred(
+        rng.normal(size=5), np.array([0, 0.1, 1, 9, 80]), unseen_mean=unseen_mean
+    )
     z, inputs = pt.dvector(), (pt.constant(0.3, dtype="float64"), pt.constant(1.7, dtype="float64"))
     effects = centring.backward(z, *inputs)
     outputs = [effects, centring.forward(effects, *inputs), centring.log_jac_det(z, *inputs).sum()]
@@ -83,6 +93,8 @@ def test_a_sparse_product_and_its_gradient():
     matrix, vector = rng.normal(size=(4, 3)) * (rng.random((4, 3)) < 0.6), rng.normal(size=3)
     x = pt.dvector()
     total = pm.math.sum(linear(matrix, x) ** 2)
-    value, gradient = pytensor.function([x], [total, pytensor.grad(total, x)], mode="FAST_COMPILE")(vector)
+    value, gradient = pytensor.function([x], [total, pytensor.grad(total, x)], mode="FAST_COMPILE")(
+        vector
+    )
     assert value == pytest.approx(((matrix @ vector) ** 2).sum())
     np.testing.assert_allclose(gradient, 2 * matrix.T @ matrix @ vector)
