@@ -14,6 +14,7 @@ import re
 import shlex
 import subprocess
 import time
+import warnings
 from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
@@ -82,7 +83,8 @@ def measure(test: AdaptiveTest, truth: sb.Bank, n_people: int, seed: int) -> dic
     for respondent in respondents:
         session = test.start()
         while (item := session.next_item()) is not None:
-            session.answer(item, respondent.answer(item), respondent.seconds(item))
+            score = respondent.answer(item, position=len(session.answers) + 1)
+            session.answer(item, score, respondent.seconds(item))
     scores, names = test.scores(), list(truth.dimensions)
     mean, sd = scores[names].to_numpy(), scores[[f"{name}_sd" for name in names]].to_numpy()
     correlations = [np.corrcoef(mean[:, d], theta[:, d])[0, 1] for d in range(len(names))]
@@ -101,11 +103,16 @@ def steps(arguments: argparse.Namespace) -> pd.DataFrame:
     folder, seed = arguments.workloads / "tks_main", arguments.seed
     fixed, field = true_bank(folder), true_bank(arguments.workloads / "tks_field")
     drawn = field_bank(arguments)
+    enemies = [{"type": "enemies", "items": drawn.items[:2]}]
     runs = {
         "fixed values": (AdaptiveTest(fixed, length=30), fixed),
         "blueprint, draws": (AdaptiveTest(drawn, **CHAPTER), field),
-        "blueprint, draws, exposure": (
+        "and exposure control": (
             AdaptiveTest(drawn, max_exposure=0.4, seed=seed, **CHAPTER),
+            field,
+        ),
+        "and enemies, by HiGHS": (
+            AdaptiveTest(drawn, max_exposure=0.4, seed=seed, blueprint=enemies, **CHAPTER),
             field,
         ),
     }
@@ -114,10 +121,10 @@ def steps(arguments: argparse.Namespace) -> pd.DataFrame:
     peers = {}
     if arguments.rscript:
         script = (arguments.rscript, PEERS / "mirtcat_simulate.R", folder, 20)
-        peers["mirtCAT"] = [peer_seconds(*script), *[peer_seconds(*script, "shadow")] * 2]
+        peers["mirtCAT"] = [peer_seconds(*script), *[peer_seconds(*script, "shadow")] * 3]
     if arguments.peer_python:
         seconds = peer_seconds(arguments.peer_python, PEERS / "python_mirt.py", "adapt", folder, 20)
-        peers["Python mirt"] = [seconds, np.nan, np.nan]
+        peers["Python mirt"] = [seconds, *[np.nan] * 3]
     for name, times in peers.items():
         table[f"{name}, µs"] = np.array(times) * 1e6
         table[f"× {name}"] = table[f"{name}, µs"] / table["setcat-bayes, µs"]
@@ -184,6 +191,7 @@ def large_design(seed: int) -> tuple[sb.Bank, list[dict[str, Any]]]:
 
 def large(arguments: argparse.Namespace) -> pd.DataFrame:
     bank, rules = large_design(arguments.seed)
+    warnings.filterwarnings("ignore", "max_exposure")  # the required item is in every test
     rows = {}
     for name, cap in (("no exposure control", None), ("max_exposure=0.2", 0.2)):
         started = time.perf_counter()

@@ -169,8 +169,11 @@ class Session(ABC):
             self._pending = engine.pool.items[choice]
         return self._pending
 
-    def present(self, item: str) -> None:
-        """Make ``item`` the pending one, whatever the criterion says: for replaying a log."""
+    def present(self, item: str, *, replan: bool = True) -> None:
+        """Make ``item`` the pending one, whatever the criterion says: for replaying a log.
+
+        ``replan=False`` saves assembling the shadow test, if the session will choose no more items.
+        """
         engine = self._engine
         if item == self._pending:
             return
@@ -182,7 +185,7 @@ class Session(ABC):
         if self.finished:
             self.stop_reason = None
             engine.selector.reopen(self._progress)
-        elif engine.selector.remembers:
+        elif replan and engine.selector.remembers:
             self._choose()
         else:
             engine.selector.prepare(self._progress)

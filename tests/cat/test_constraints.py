@@ -63,9 +63,24 @@ def test_the_priority_index_weighs_scores_by_the_quota_left():
 
 def test_one_attribute_needs_no_solver_and_gives_the_shadow_tests_items():
     quotas = {"theme": {"a": (5, 6), "b": (0, 2)}}
-    idle_rule = [{"type": "count", "max": 12}]
-    solved = make_engine("ability", quotas=quotas, blueprint=idle_rule)
+    solved = make_engine("ability", quotas=quotas, blueprint=[{"type": "count", "max": 12}] * 2)
     assert run(make_engine("ability", quotas=quotas), 5) == run(solved, 5)
+
+
+RANGES = st.tuples(st.integers(0, 4), st.integers(0, 5)).map(lambda r: (r[0], sum(r)))
+
+
+@given(RANGES, RANGES, RANGES, st.sampled_from([None, 0.5]), st.integers(0, 9))
+def test_two_crossed_attributes_give_the_solvers_items(a, b, long, chance, seed):
+    settings = {
+        "quotas": {"theme": {"a": a, "b": b}, "format": {"long": (long[0], long[1] + 2)}},
+        "exposure_probabilities": chance,
+    }
+    flow = make_engine("ability", **settings)
+    solved = make_engine("ability", blueprint=[{"type": "count", "max": 12}], **settings)
+    assert run(flow, 2, seed) == run(solved, 2, seed)
+    assert "_relaxation" in vars(solved.selector._assembler)
+    assert "_relaxation" not in vars(flow.selector._assembler)
 
 
 SMALL = ability_bank(12)

@@ -19,6 +19,8 @@ type Label = Annotated[
     str, BeforeValidator(lambda v: v if isinstance(v, list | tuple | dict) else as_text(v))
 ]
 
+# Any other strange column may be a misspelt one, and is refused.
+_NOTES = ("note", "notes", "comment", "comments", "remark", "remarks", "description")
 _BOUNDED = ("count", "share", "sum", "mean")
 
 
@@ -91,11 +93,9 @@ def read_blueprint(source: Any) -> tuple[Rule, ...]:
             raise InputError(f"{source} must hold [[rule]] tables and nothing else.")
         rows = [(f"{Path(source).name}, rule {n}", r) for n, r in enumerate(content["rule"], 1)]
     elif isinstance(source, str | Path | pd.DataFrame):
-        rows = read_rows(
-            source, "blueprint", ("type",), (*Rule.model_fields, "note"), ("min", "max"), MAX_RULES
-        )
-        for _, row in rows:
-            row.pop("note", None)
+        columns = (*Rule.model_fields, *_NOTES)
+        table = read_rows(source, "blueprint", ("type",), columns, ("min", "max"), MAX_RULES)
+        rows = [(at, {k: v for k, v in row.items() if k not in _NOTES}) for at, row in table]
     elif isinstance(source, list | tuple):
         rows = [("", rule) for rule in source]
     else:

@@ -31,12 +31,6 @@ class Matrix(NamedTuple):
     def transposed_times(self, y: Floats | Mask) -> Floats:
         return np.bincount(self.column, self.value * y[self.row], self.n_columns)
 
-    def holds(self, x: Mask) -> bool:
-        activity = self.times(x)
-        return bool(
-            ((activity >= self.lower - TOLERANCE) & (activity <= self.upper + TOLERANCE)).all()
-        )
-
 
 class Breach(NamedTuple):
     rule: str
@@ -76,7 +70,11 @@ class Constraints:
 
     @cached_property
     def areas(self) -> tuple[Indices, Indices]:
-        """The first count rows that share no item, and each item's place among them.
+        """The content areas: the `partition` by all count rows."""
+        return self.partition(np.flatnonzero(self.is_count))
+
+    def partition(self, among: Indices) -> tuple[Indices, Indices]:
+        """The first of these rows that share no item, and each item's place among them.
 
         Items in none of them have the place after the last.
         """
@@ -84,7 +82,7 @@ class Constraints:
         area = np.full(self.n_items, -1, dtype=np.int64)
         order = np.argsort(self.matrix.row, kind="stable")
         ends = np.searchsorted(self.matrix.row[order], np.arange(len(self.labels) + 1))
-        for row in np.flatnonzero(self.is_count).tolist():
+        for row in among.tolist():
             members = self.matrix.column[order[ends[row] : ends[row + 1]]]
             if (area[members] < 0).all():
                 area[members] = len(rows)
@@ -93,7 +91,9 @@ class Constraints:
 
     def area_bounds(self) -> tuple[Indices, Indices]:
         """The least and most items from each area, the rest included."""
-        rows, _ = self.areas
+        return self.count_bounds(self.areas[0])
+
+    def count_bounds(self, rows: Indices) -> tuple[Indices, Indices]:
         lower = np.append(np.maximum(self.matrix.lower[rows], 0), 0)
         upper = np.append(np.minimum(self.matrix.upper[rows], self.length), self.length)
         return lower.astype(np.int64), upper.astype(np.int64)

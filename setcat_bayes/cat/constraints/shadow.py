@@ -7,12 +7,14 @@ import numpy as np
 
 from setcat_bayes.cat.chance import Chance, Purpose
 from setcat_bayes.cat.constraints.conflicts import describe_conflict
+from setcat_bayes.cat.constraints.crossing import Crossing
 from setcat_bayes.cat.constraints.linear import Constraints
 from setcat_bayes.cat.constraints.search import SMALL_POOL, Search
 from setcat_bayes.cat.constraints.solver import Relaxation, any_solution, rounded
-from setcat_bayes.cat.progress import CLOSED, RESERVED, Mask, Progress
+from setcat_bayes.cat.progress import CLOSED, RESERVED, Mask, Progress, Standing
 from setcat_bayes.errors import InputError
-from setcat_bayes.irt.response import Floats
+from setcat_bayes.irt.response import Floats, Indices
+from setcat_bayes.jit import kernel
 
 # The objective is scaled up and its ties are broken, both far above the solver's tolerance. The
 # optimum is then unique, whichever session's basis the solver starts from.
@@ -28,8 +30,10 @@ class ShadowAssembler:
         self._constraints, self._matrix = constraints, constraints.matrix
         self._size = size = constraints.n_items
         self._is_small = size <= SMALL_POOL
+        self._crossing = Crossing.of(constraints)
         # Counts on a small pool are seldom fractional, and then quickly solved from nothing.
-        self.remembers = not (self._is_small and (self._matrix.value == 1).all())
+        only_counts = bool((self._matrix.value == 1).all())
+        self.remembers = not (self._crossing or (self._is_small and only_counts))
         self._ties = _TIE_BREAK * Chance(0).uniform(0, 0, Purpose.TIES, size)
         self._search = Search(constraints)
         upper = np.ones(self._matrix.n_columns)
@@ -42,7 +46,9 @@ class ShadowAssembler:
     @cached_property
     def _relaxation(self) -> Relaxation:
         zeros = np.zeros(self._matrix.n_columns)
-        return Relaxation(self._matrix, zeros, zeros, zeros + 1)
+        relaxation = Relaxation(self._matrix, zeros, zeros, zeros + 1)
+        relaxation.expect_new_objectives()
+        return relaxation
 
     def __getstate__(self) -> dict[str, Any]:
         return {name: value for name, value in vars(self).items() if name != "_relaxation"}
@@ -77,10 +83,11 @@ class ShadowAssembler:
 
     def _assemble(self, progress: Progress, objective: Floats, thorough: bool) -> Mask | None:
         lower, upper = self._bounds(progress)
-        cost = np.zeros(len(lower))
-        cost[: self._size] = objective * (progress.standing < RESERVED)
-        chosen = None
-        if self._is_small:
+        cost = upper - lower
+        cost[: self._size] *= objective
+        cost[self._size :] = 0.0
+        chosen = self._crossing.best(cost, lower, upper) if self._crossing else None
+        if chosen is None and self._is_small:
             self._relaxation.set_objective(_SCALE * cost)
             self._relaxation.set_bounds(lower, upper)
             if (x := self._relaxation.solve()) is not None:
@@ -97,15 +104,9 @@ class ShadowAssembler:
         return chosen
 
     def _bounds(self, progress: Progress) -> tuple[Floats, Floats]:
-        standing, size = progress.standing, self._size
-        lower, upper = np.zeros(self._matrix.n_columns), np.ones(self._matrix.n_columns)
-        upper[:size] = allowed = standing < CLOSED
-        lower[:size] = taken = allowed & (standing >= RESERVED)
-        if (constraints := self._constraints).n_units:
-            lower[:] = constraints.variables(np.flatnonzero(taken))
-            if lower[size:].sum() == constraints.max_units:
-                upper[size:] = lower[size:]
-                upper[:size] *= np.append(upper[size:], 1.0)[constraints.unit]
+        constraints = self._constraints
+        lower, upper = np.empty(self._matrix.n_columns), np.empty(self._matrix.n_columns)
+        _fill_bounds(progress.standing, constraints.unit, constraints.max_units, lower, upper)
         return lower, upper
 
     def _last(self, progress: Progress) -> Mask:
@@ -115,3 +116,23 @@ class ShadowAssembler:
     def _remember(self, progress: Progress, chosen: Mask) -> None:
         if self.remembers:
             progress.shadow = np.flatnonzero(chosen[: self._size])
+
+
+@kernel()
+def _fill_bounds(
+    standing: Standing, unit: Indices, max_units: int, lower: Floats, upper: Floats
+) -> None:
+    """Fix what is taken, and rule out what is closed or in a unit beyond the last allowed."""
+    size, n_begun = len(standing), 0
+    for column in range(len(lower)):
+        lower[column] = 0.0
+    for j in range(size):
+        if RESERVED <= standing[j] < CLOSED:
+            lower[j] = 1.0
+            if unit[j] >= 0 and lower[size + unit[j]] == 0.0:
+                lower[size + unit[j]] = 1.0
+                n_begun += 1
+    for column in range(size, len(lower)):
+        upper[column] = 1.0 if n_begun < max_units else lower[column]
+    for j in range(size):
+        upper[j] = 0.0 if standing[j] == CLOSED else 1.0 if unit[j] < 0 else upper[size + unit[j]]

@@ -3,14 +3,16 @@
 import highspy
 import numpy as np
 
-from setcat_bayes.cat.constraints.linear import Matrix
+from setcat_bayes.cat.constraints.linear import TOLERANCE, Matrix
 from setcat_bayes.cat.progress import Mask
 from setcat_bayes.errors import InputError
-from setcat_bayes.irt.response import Floats
+from setcat_bayes.irt.response import Floats, Indices
+from setcat_bayes.jit import kernel
 
 INTEGER_TOLERANCE = 1e-6
 MIP_SECONDS = 120.0
 
+_PRIMAL_SIMPLEX = 4
 _OPTIMAL = highspy.HighsModelStatus.kOptimal
 
 
@@ -22,6 +24,10 @@ class Relaxation:
         self._highs.setOptionValue("presolve", "off")
         self._columns = np.arange(matrix.n_columns, dtype=np.int32)
 
+    def expect_new_objectives(self) -> None:
+        """Use the primal simplex method, whose basis stays feasible when only costs change."""
+        self._highs.setOptionValue("simplex_strategy", _PRIMAL_SIMPLEX)
+
     def set_objective(self, objective: Floats) -> None:
         self._highs.changeColsCost(len(objective), self._columns, objective)
 
@@ -32,7 +38,7 @@ class Relaxation:
         self._highs.run()
         if self._highs.getModelStatus() != _OPTIMAL:
             return None
-        return np.array(self._highs.getSolution().col_value)
+        return np.fromiter(self._highs.getSolution().col_value, np.float64, len(self._columns))
 
     def row_prices(self) -> Floats:
         return np.array(self._highs.getSolution().row_dual)
@@ -41,9 +47,24 @@ class Relaxation:
 def rounded(matrix: Matrix, x: Floats) -> Mask | None:
     """The 0/1 point that ``x`` stands for, if it is one and keeps every constraint."""
     chosen = x > 0.5
-    if np.abs(x - chosen).max() <= INTEGER_TOLERANCE and matrix.holds(chosen):
-        return chosen
-    return None
+    return chosen if _is_whole_and_holds(x, *matrix[:5]) else None
+
+
+@kernel()
+def _is_whole_and_holds(
+    x: Floats, row: Indices, column: Indices, value: Floats, lower: Floats, upper: Floats
+) -> bool:
+    for share in x:
+        if INTEGER_TOLERANCE < share < 1 - INTEGER_TOLERANCE:
+            return False
+    activity = np.zeros(len(lower))
+    for entry in range(len(row)):
+        if x[column[entry]] > 0.5:
+            activity[row[entry]] += value[entry]
+    holds = True
+    for r in range(len(lower)):
+        holds &= lower[r] - TOLERANCE <= activity[r] <= upper[r] + TOLERANCE
+    return holds
 
 
 def any_solution(matrix: Matrix, lower: Floats, upper: Floats) -> Mask | None:
