@@ -83,14 +83,14 @@ class Scorer:
             strain = widen_block(self._lanes, *parts)
             usable = (strain < _MOST_STRAIN) & (covariance.diagonal(0, 1, 2) > 0).all(axis=1)
             if not usable.all():
-                theirs = Backgrounds(*(part[~usable] for part in backgrounds))
+                theirs = Backgrounds(backgrounds.design[~usable], backgrounds.group[~usable])
                 redone = self._draw_by_draw(answers.of_people(~usable), theirs)
                 mean[~usable], covariance[~usable] = redone
         return mean, covariance
 
     def _draw_by_draw(self, answers: Answers, backgrounds: Backgrounds) -> tuple[Floats, Floats]:
         """The average of the posteriors given each draw, for items that are very uncertain."""
-        means, within = [], 0.0
+        means, within = [], np.zeros(())
         for number in range(self.bank.n_draws):
             values = self.bank.draw(number)
             items, (mean, covariance) = Items.of(self.bank, values), backgrounds.moments(values)

@@ -7,7 +7,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from setcat_bayes.bank import Bank, Regression
-from setcat_bayes.bank.population import as_levels
+from setcat_bayes.bank.population import MAX_TERMS, as_levels
 from setcat_bayes.data import Responses
 from setcat_bayes.data.cells import header_key
 from setcat_bayes.data.limits import MAX_CELLS, require_within
@@ -24,6 +24,7 @@ from setcat_bayes.scoring.weights import Weights, named_columns
 FEWEST_FOR_A_COHORT = 30
 _PLAUSIBLE_VALUE = re.compile(r"(^|_)pv\d", re.IGNORECASE)
 _TOO_CLOSE = 0.9  # a correlation with the scores that other measures hardly reach
+_PEOPLE_PER_LEVEL = 5
 # Columns that nobody asked for are conditioned on within these limits.
 _MOST_LEVELS, _MOST_TERMS, _PEOPLE_PER_TERM, _MOST_CELLS = 60, 200, 10, 50_000_000
 
@@ -108,6 +109,7 @@ def _conditioning(
     """
     wanted = [name for name in wanted if name in covariates]
     room = min(_MOST_TERMS, len(covariates) // _PEOPLE_PER_TERM, _MOST_CELLS // len(covariates))
+    most_named = min(len(covariates) // _PEOPLE_PER_LEVEL, MAX_TERMS // 2)
     chosen, skipped = {}, []
     for name in dict.fromkeys([*wanted, *offered]):
         text = as_levels(covariates[name])
@@ -117,8 +119,9 @@ def _conditioning(
         numbers = pd.to_numeric(text.dropna().unique(), errors="coerce").astype(float)
         numeric = len(numbers) > 1 and np.isfinite(numbers).all()
         fits = len(levels) <= min(_MOST_LEVELS, room + 1)
-        # Whole numbers may be codes for countries or booklets, and levels serve either way.
-        as_number = numeric and not (fits and (numbers == np.round(numbers)).all())
+        # Whole numbers may be codes for countries or schools, and levels serve either way.
+        coded = fits or (name in wanted and len(levels) <= most_named)
+        as_number = numeric and not (coded and (numbers == np.round(numbers)).all())
         if name in wanted or (room > 0 if as_number else fits):
             chosen[name] = text if as_number else "level " + text.fillna(BLANK)
             room -= 1 if as_number else len(levels) - 1
@@ -127,7 +130,8 @@ def _conditioning(
     frame = pd.DataFrame(chosen, index=covariates.index)
     regression = Regression.from_covariates(frame, list(chosen))
     require_within("The conditioning", len(frame) * len(regression.terms), MAX_CELLS, "cells")
-    return regression.design(frame)[:, 1:], list(chosen), skipped
+    used = [name if name in regression.levels else f"{name} (as a number)" for name in chosen]
+    return regression.design(frame)[:, 1:], used, skipped
 
 
 def _measured(bank: Bank, responses: Responses) -> NDArray[np.bool_]:

@@ -55,6 +55,15 @@ def test_plausible_values_know_every_covariate_unless_told_otherwise():
     assert slope(values(blind).mean(axis=1)) < 0.7 * slope(theta[:, 0])
 
 
+def test_schools_that_are_named_count_as_levels_even_if_numbered():
+    rng = np.random.default_rng(0)
+    school = np.arange(1600) // 20
+    theta = rng.normal(size=80)[school, None] + rng.normal(0, 0.5, (1600, 1))
+    scores = scored(answer(BANK, theta), {"school": school}, condition="school", plausible_values=2)
+    spreads = [pd.Series(x[:, 0]).groupby(school).mean().std() for x in (values(scores), theta)]
+    assert spreads[0] == pytest.approx(spreads[1], abs=0.2)
+
+
 def test_the_answers_and_scores_made_from_them_are_not_counted_twice():
     patterns, people, _ = survey(300)
     plain = scored(patterns, people, plausible_values=2)

@@ -137,10 +137,11 @@ def _scales(
 ) -> list[Scale]:
     coding = details.filter(["codes", "code_scores", "labels", "min_category", "reverse", "key"])
     records = coding.to_dict("records") or [{}] * len(details)
-    scales, read = [], found.scales or [None] * len(details)
+    scales = []
     for j, (item, cells) in enumerate(zip(details.index, records, strict=True)):
+        read = found.scales[j] if found.scales else None
         try:
-            scales.append(scale_of(cells, int(sizes[j]), options, read[j]))
+            scales.append(scale_of(cells, int(sizes[j]), options, read))
         except (ValueError, TypeError, RecursionError) as error:
             raise InputError(f"{found.where(j)}, item {quoted(item)}: {error}.") from None
     return scales

@@ -177,6 +177,16 @@ def from_steps(slope: Floats, steps: Floats) -> Floats:
     return -slope[:, None] * steps.cumsum(axis=1) + 0.0
 
 
+def difficulty_forms(columns: Columns, slopes: Floats, fix: str) -> tuple[Floats, Floats]:
+    """The intercepts that the column ``b`` gives, and those that ``b1``, ``b2``, ... give."""
+    b, steps = columns.number("b")[:, None], columns.series("b")
+    columns.refuse(
+        ((slopes != 0).sum(axis=1) > 1) & ~np.isnan(np.hstack([b, steps])).all(axis=1),
+        f"an item on several dimensions has no difficulty b. {fix}",
+    )
+    return from_steps(slopes.sum(axis=1), b), from_steps(slopes.sum(axis=1), steps)
+
+
 def only_one(columns: Columns, forms: dict[str, Floats]) -> Floats:
     """Per row, the intercepts of whichever form is filled in. Exactly one must be."""
     width = max(1, *(values.shape[1] for values in forms.values()))

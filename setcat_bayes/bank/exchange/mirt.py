@@ -4,7 +4,13 @@ import numpy as np
 import pandas as pd
 
 from setcat_bayes.bank.bank import Bank
-from setcat_bayes.bank.exchange.columns import Columns, ItemValues, from_steps, numbered, only_one
+from setcat_bayes.bank.exchange.columns import (
+    Columns,
+    ItemValues,
+    difficulty_forms,
+    numbered,
+    only_one,
+)
 from setcat_bayes.bank.exchange.options import TableOptions
 from setcat_bayes.bank.exchange.writing import Written, padded_intercepts, scale_start
 from setcat_bayes.data import Source
@@ -30,24 +36,20 @@ def read(source: Source, options: TableOptions) -> ItemValues:
         (np.abs(scoring - np.arange(scoring.shape[1])) > 1e-9).any(axis=1),
         "ak0, ak1, ... are not 0, 1, ...: nominal items and other scorings cannot be held.",
     )
-    b, steps, slope = columns.number("b")[:, None], columns.series("b"), slopes.sum(axis=1)
-    columns.refuse(
-        ((slopes != 0).sum(axis=1) > 1) & ~np.isnan(np.hstack([b, steps])).all(axis=1),
-        "an item on several dimensions has no difficulty b. Save the table without IRTpars.",
-    )
+    from_b, from_b1 = difficulty_forms(columns, slopes, "Save the table without IRTpars.")
     easiness = columns.number("c")
     columns.refuse(
-        ~np.isnan(easiness) & np.isnan(steps).all(axis=1),
+        ~np.isnan(easiness) & np.isnan(from_b1).all(axis=1),
         "in mirt, c belongs to rating scale items with b1, b2, ... Call a lower asymptote g.",
     )
-    shift = np.nan_to_num(easiness)[:, None] * np.arange(1, steps.shape[1] + 1)
+    shift = np.nan_to_num(easiness)[:, None] * np.arange(1, from_b1.shape[1] + 1)
     intercepts = only_one(
         columns,
         {
             "d": columns.number("d")[:, None],
             "d1": columns.series("d") - np.nan_to_num(d0)[:, None],
-            "b": from_steps(slope, b),
-            "b1": from_steps(slope, steps) + shift,
+            "b": from_b,
+            "b1": from_b1 + shift,
         },
     )
     n_steps, n_scored = (~np.isnan(intercepts)).sum(axis=1), (~np.isnan(scoring)).sum(axis=1)

@@ -6,7 +6,13 @@ from dataclasses import replace
 import numpy as np
 
 from setcat_bayes.bank.bank import Bank
-from setcat_bayes.bank.exchange.columns import Columns, ItemValues, from_steps, only_one
+from setcat_bayes.bank.exchange.columns import (
+    Columns,
+    ItemValues,
+    difficulty_forms,
+    from_steps,
+    only_one,
+)
 from setcat_bayes.bank.exchange.options import TableOptions, as_floats
 from setcat_bayes.bank.exchange.writing import Written
 from setcat_bayes.bank.parameters import Floats
@@ -43,12 +49,8 @@ def read(source: Source, options: TableOptions) -> ItemValues:
     if is_rating:
         intercepts = from_steps(np.ones(len(columns)), _rating_steps(columns, options))
     else:
-        b, steps, slope = columns.number("b")[:, None], columns.series("b"), slopes.sum(axis=1)
-        columns.refuse(
-            ((slopes != 0).sum(axis=1) > 1) & ~np.isnan(np.hstack([b, steps])).all(axis=1),
-            "an item on several dimensions has no difficulty b. Give its intercept d.",
-        )
-        forms = {"b": from_steps(slope, b), "b1": from_steps(slope, steps)}
+        from_b, from_b1 = difficulty_forms(columns, slopes, "Give its intercept d.")
+        forms = {"b": from_b, "b1": from_b1}
         forms |= {"d": columns.number("d")[:, None], "d1": columns.series("d")}
         intercepts = only_one(columns, forms)
     return ItemValues.of(
