@@ -42,5 +42,5 @@ def as_html(bank: "Bank") -> str:
 def table_html(table: pd.DataFrame) -> str:
     """The first and last rows of a table, with its text escaped."""
     return table.to_html(
-        index=False, max_rows=12, na_rep="", float_format="{:.2f}".format, border=0, escape=True
+        index=False, max_rows=12, max_cols=20, na_rep="", float_format="{:.2f}".format, border=0
     )

@@ -17,7 +17,6 @@ from setcat_bayes.data.patterns import Names
 from setcat_bayes.data.wording import counted, listed
 from setcat_bayes.errors import InputError
 from setcat_bayes.scoring.options import ScoreOptions
-from setcat_bayes.scoring.rating_tables import RatingScores
 from setcat_bayes.scoring.results import Scores
 
 type Tables = tuple[dict[str, pd.DataFrame], list[str]]
@@ -122,8 +121,7 @@ def _score_ratings(
 
     if options.n_plausible_values:
         raise InputError("Plausible values and group means are for tests, not for ratings.")
-    earlier = RatingScores(priors.ratees, priors.raters) if isinstance(priors, Scores) else priors
-    scores = score_ratings(bank, responses, method, earlier)
+    scores = score_ratings(bank, responses, method, priors)
     how = "posterior means" if method == "bayes" else "joint maximum likelihood estimates"
     counts = f"{counted(len(scores.ratees), 'ratee')} and {counted(len(scores.raters), 'rater')}"
     summary = f"Scored {counts}: {how}, on the bank's scale."
