@@ -196,7 +196,7 @@ def main() -> None:
     jobs = {job.__name__: job for job in (coverage, extremes, stopping, step, scale)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("job", choices=jobs)
-    parser.add_argument("--replications", type=int, default=120, help="fewer for larger classes")
+    parser.add_argument("--replications", type=int, default=100, help="fewer for larger classes")
     parser.add_argument("--class-sizes", type=int, nargs="+", default=[1, 5])
     parser.add_argument("--seed", type=int, default=1)
     parser.add_argument("--peer-python", help="an interpreter that has the package mirt")

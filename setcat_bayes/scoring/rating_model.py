@@ -100,11 +100,12 @@ class RatingModel:
         own = self._add(ratee.index, start, 1.0)
         self.ratees = People(base, own, np.empty_like(own))
         self.offset += base[ratee.index]
-        for belongs, spread in ((~returning, sd), (returning, DRIFT * sd)):
+        # The bank has measured the newcomers' spread; that of the change is a guess.
+        for belongs, spread, trust in ((~returning, sd, 0.75), (returning, DRIFT * sd, 0.0)):
             members = np.flatnonzero(belongs)
             if len(members):
                 centre = self._add(np.where(belongs[ratee.index], 0, -1), np.array([sd**2]), 1.0)
-                prior = HeavyTailedPrior.of_ratees(spread, widest)
+                prior = HeavyTailedPrior.of_ratees(spread, trust, widest)
                 cohort = Cohort(own[members], prior, known_variance[members])
                 of_mean = Cohort(centre, HeavyTailedPrior.of_mean(sd, widest), np.zeros(1))
                 self.heavy_tailed += [cohort, of_mean]

@@ -17,7 +17,7 @@ type Floats = NDArray[np.float64]
 _RATEE_DEGREES = (
     4.0  # an outstanding ratee keeps their distance; ordinary ones lose next to nothing
 )
-_T_SCALE_PER_SD = 0.8  # of the t that is closest to a normal
+_T_SCALE_PER_SD = 0.85  # of the t that is closest to a normal
 _STRANGERS = 0.01  # the share who may be anywhere, however alike all others are
 _SPREAD_SAMPLE = 10_000  # more ratees would not change the spread learnt
 
@@ -65,11 +65,13 @@ class HeavyTailedPrior:
     log_prior: Floats  # (candidates,)
 
     @classmethod
-    def of_ratees(cls, expected_sd: float, widest_sd: float) -> Self:
-        """The scale is log-normal around what ``expected_sd`` implies."""
+    def of_ratees(cls, expected_sd: float, trust: float, widest_sd: float) -> Self:
+        """The spread is close to ``expected_sd`` with the chance ``trust``, or else hardly known."""
         log_ratio = np.arange(-4.0, 4.0, 0.04)
         scales = _T_SCALE_PER_SD * expected_sd * np.exp(log_ratio)
-        return cls._build(scales, _RATEE_DEGREES, -0.5 * (log_ratio / 0.7) ** 2, widest_sd)
+        close, vague = (np.exp(-0.5 * (log_ratio / sd) ** 2) / sd for sd in (0.2, 0.8))
+        log_prior = np.log(trust * close + (1 - trust) * vague)
+        return cls._build(scales, _RATEE_DEGREES, log_prior, widest_sd)
 
     @classmethod
     def of_mean(cls, ratee_sd: float, widest_sd: float) -> Self:

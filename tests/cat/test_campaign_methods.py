@@ -91,7 +91,9 @@ def test_mm_per_response_meets_a_new_rater_with_every_answer(variance):
             assert_estimate(session, theta := estimate(curve))
 
 
-@pytest.mark.parametrize(("rater_sd", "interaction_sd"), [slow(1.0, 0.0), slow(0.2, 0.0), (1.0, 0.9)])
+@pytest.mark.parametrize(
+    ("rater_sd", "interaction_sd"), [slow(1.0, 0.0), slow(0.2, 0.0), (1.0, 0.9)]
+)
 def test_mm_integrates_once_per_evaluation(rater_sd, interaction_sd):
     bank = generate_rating_bank(30, rater_sd=rater_sd, interaction_sd=interaction_sd, seed=1)
     campaign, noise, theta = RatingCampaign(bank, "mm", 5), rater_sd**2 + interaction_sd**2, (0, 1)

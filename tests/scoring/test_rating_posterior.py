@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.stats import norm
 
 from setcat_bayes.scoring.ratings import score_ratings
 from setcat_bayes.simulation import generate_rating_bank
@@ -35,10 +36,10 @@ def sample(bank, frame, normal_effects, rng):
         mean, log_ratio = x[:, -2], x[:, -1]
         return (
             (left + (place - node) * (right - left)).sum(axis=1)
-            + log_t(x[:, :n] - mean[:, None], 0.8 * np.exp(log_ratio)[:, None], 4).sum(axis=1)
+            + log_t(x[:, :n] - mean[:, None], 0.85 * np.exp(log_ratio)[:, None], 4).sum(axis=1)
             - 0.5 * (x[:, n:-2] ** 2).sum(axis=1)
             + log_t(mean, 1 / 3, 1)
-            - 0.5 * (log_ratio / 0.7) ** 2
+            + np.log(0.75 * norm.pdf(log_ratio, 0, 0.2) + 0.25 * norm.pdf(log_ratio, 0, 0.8))
         )
 
     chains, size, kept = 300, design.shape[1] + 2, []
