@@ -6,9 +6,10 @@ linear predictor. `Persons` and `Ratings` know how the answers' ``x`` hang toget
 
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
+from numpy.typing import NDArray
 
 from setcat_bayes.irt.response import Floats, Indices
 
@@ -16,7 +17,7 @@ _PRIOR_WEIGHT = 10.0  # people's worth of belief in the spread that a group star
 _PASSES = 5  # of messages between raters and ratees, in one solve
 
 
-def totals(index: Indices, values: Floats, size: int) -> Floats:
+def totals(index: Indices, values: NDArray[Any], size: int) -> Floats:
     """Sum ``values`` along their first axis within each value of ``index``."""
     if values.ndim == 1:
         return np.bincount(index, values, size).astype(float, copy=False)
@@ -25,7 +26,7 @@ def totals(index: Indices, values: Floats, size: int) -> Floats:
     return summed.reshape(size, *values.shape[1:])
 
 
-def ratio(numerator: Floats, denominator: Floats | Indices) -> Floats:
+def ratio(numerator: Floats | Indices, denominator: Floats | Indices) -> Floats:
     """The quotient, missing where the denominator is zero."""
     return numerator / np.where(denominator == 0, np.nan, denominator)
 
@@ -112,12 +113,12 @@ class Persons:
     def adapted(self, solution: Solution) -> Self:
         """Move each group's mean and covariance towards what its members show."""
         move, covariance = solution.effects
-        group, size, prior = self.group, self.group.max() + 1, self._precision
+        group, size, prior = self.group, int(self.group.max()) + 1, self._precision
         count = np.bincount(group, minlength=size)[:, None]
         information = totals(group, prior - prior @ covariance @ prior, size)
         gradient = totals(group, np.einsum("pde,pe->pd", prior, move), size)
         step = np.linalg.solve(information + np.eye(move.shape[1]), gradient[..., None])[..., 0]
-        apart = move - (totals(group, move, size) / np.maximum(count, 1))[group]
+        apart = move - ratio(totals(group, move, size), count)[group]
         scatter = totals(group, covariance + apart[:, :, None] * apart[:, None, :], size)
         weight = count[..., None] + _PRIOR_WEIGHT
         spread = (scatter + _PRIOR_WEIGHT * self.covariance.mean(axis=0)) / weight

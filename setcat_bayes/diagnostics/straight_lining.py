@@ -39,7 +39,7 @@ def straight_lining(beliefs: Beliefs) -> tuple[Floats, Floats]:
         owner = (suspect.cumsum() - 1)[ratings.rater[examined]]
         # Chernoff's bound on the count, which is exact when every evaluation is flat.
         bounds = [
-            totals(owner, np.log1p(chance * math.expm1(tilt)), suspect.sum())
+            totals(owner, np.log1p(chance * math.expm1(tilt)), int(suspect.sum()))
             - tilt * n_flat[suspect, None]
             for tilt in _TILTS
         ]
@@ -63,7 +63,7 @@ def _chance_of_flat(
     answers, values = beliefs.answers, beliefs.answers.bank.values
     size, width = boxes.shape
     grid, n_categories = _GRID + values.mean[0], answers.bank.n_categories
-    _, _, *item_parameters = answers.item_arguments(values)
+    item_parameters = answers.item_arguments(values)[2:]
     by_category = probabilities(
         np.tile(grid, size), np.arange(size).repeat(len(grid)), *item_parameters
     ).reshape(size, len(grid), width)

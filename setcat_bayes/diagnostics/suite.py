@@ -69,9 +69,7 @@ def diagnose(
     faults, information = item_faults(beliefs, statistics), bank_information(bank)
     tables: dict[str, pd.DataFrame | None] = {
         "categories": category_use(beliefs),
-        "dependence": local_dependence(
-            _without_noise(beliefs, faults), np.random.default_rng(seed)
-        ),
+        "dependence": _dependence_table(beliefs, faults, seed),
         "position": position_effects(beliefs),
         "information": information,
         "coverage": coverage(information),
@@ -95,13 +93,20 @@ def diagnose(
     return Diagnostics({name: made[name] for name in TABLE_NAMES if name in made})
 
 
-def _without_noise(beliefs: Beliefs, faults: dict[str, Mask]) -> Beliefs:
-    """Beside an erratic item, all the others of a short test would seem to depend on each other."""
-    answers = beliefs.answers
-    noisy = (faults["miskeyed"] | faults["unreversed"] | faults["misfit"])[answers.item]
-    if noisy.all() or not noisy.any():
-        return beliefs
-    return infer(Answers(answers.bank, answers.responses.select(~noisy)))
+def _dependence_table(beliefs: Beliefs, faults: dict[str, Mask], seed: int | None) -> pd.DataFrame:
+    """Beside an erratic item, the rest of a short test seem dependent: test those alone."""
+    answers, rng = beliefs.answers, np.random.default_rng(seed)
+    table, ids = local_dependence(beliefs, rng), pd.Index(answers.bank.items)
+    backwards = faults["miskeyed"] | faults["unreversed"]
+    sound = ~(backwards | faults["misfit"])[answers.item]
+    if sound.all() or not sound.any():
+        return table
+    among_sound = infer(Answers(answers.bank, answers.responses.select(sound)))
+    pairs = table[["item", "partner"]]
+    kept = pairs.isin(list(ids[faults["misfit"]])).any(axis=1)
+    kept &= ~pairs.isin(list(ids[backwards])).any(axis=1)
+    both = pd.concat([table[kept], local_dependence(among_sound, rng)])
+    return both.sort_values("z", ascending=False, ignore_index=True)
 
 
 def _item_table(

@@ -1,7 +1,8 @@
 """Plots, and the calibration report."""
 
-from importlib import import_module
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
+
+from setcat_bayes.lazy import on_first_use
 
 if TYPE_CHECKING:
     from setcat_bayes.report.item_plots import plot_curves as plot_curves
@@ -28,11 +29,6 @@ _MODULES = {
     "summary": ("render_summary",),
     "verdict": ("judge",),
 }
-__all__ = [name for names in _MODULES.values() for name in names]
-
-
-def __getattr__(name: str) -> Any:
-    for module, names in _MODULES.items():
-        if name in names:
-            return getattr(import_module(f"{__name__}.{module}"), name)
-    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+_HOMES = {name: module for module, names in _MODULES.items() for name in names}
+__all__ = list(_HOMES)
+__getattr__ = on_first_use(__name__, _HOMES)

@@ -2,6 +2,7 @@
 
 import base64
 import hashlib
+import re
 from collections.abc import Mapping
 from importlib.resources import files
 from typing import Any
@@ -53,7 +54,7 @@ def render_report(
         tables={table.name: table for table in _tables(bank, diagnostics)},
         curves=_curves(bank, diagnostics),
         loo=None if loo is None else loo_summary(loo),
-        data=describe(responses),
+        data=re.findall(r"^(\w+): *(.*(?:\n .*)*)", describe(responses), re.MULTILINE),
         version=__version__,
         page_size=PAGE,
         script=script,
@@ -112,7 +113,7 @@ def _tables(bank: Bank, diagnostics: Diagnostics) -> list[Table]:
         tabulate("population", bank.population_summary, most=_SHORT),
         tabulate("reliability", found["reliability"], n="Number"),
         tabulate("coverage", found["coverage"].rename(columns={"peak_information": "peak"})),
-        tabulate("dependence", found["dependence"], most=100, n="Shared"),
+        tabulate("dependence", found["dependence"], most=_SHORT, n="Shared"),
     ]
     if bank.n_categories.max() > 2:
         tables.append(tabulate("categories", found["categories"].drop(columns="p_disordered")))

@@ -103,10 +103,25 @@ def plot_network(responses: Responses) -> Figure:
     raters = inside[np.unique(rater)]
     size = float(np.clip(1200 / max(len(raters), 1), 3, 30))
     ax.scatter(
-        *raters.T, s=size, color=style.INK, marker="s", lw=0, label="raters", rasterized=True
+        raters[:, 0],
+        raters[:, 1],
+        s=size,
+        color=style.INK,
+        marker="s",
+        lw=0,
+        label="raters",
+        rasterized=True,
     )
     size = float(np.clip(2500 / len(order), 4, 40))
-    ax.scatter(*ring[order].T, s=size, c=colour[order], lw=0, label="ratees", rasterized=True)
+    ax.scatter(
+        ring[order, 0],
+        ring[order, 1],
+        s=size,
+        c=colour[order],
+        lw=0,
+        label="ratees",
+        rasterized=True,
+    )
     ax.set(aspect="equal", xlim=(-1.06, 1.06), ylim=(-1.06, 1.06))
     ax.set_axis_off()
     figure.legend(loc="outside lower center", ncols=2, markerscale=1.5)
@@ -117,7 +132,7 @@ def _neighbourhood(rater: Indices, ratee: Indices, size: int) -> Floats:
     """Numbers that are close for ratees who share raters: noise, averaged along the links."""
     value = np.random.default_rng(0).standard_normal(size)
     for _ in range(60):
-        of_rater = means(rater, value[ratee], rater.max() + 1)
+        of_rater = means(rater, value[ratee], int(rater.max()) + 1)
         value = np.nan_to_num(means(ratee, of_rater[rater], size))
         value = (value - value.mean()) / (value.std() + 1e-300)
     return value

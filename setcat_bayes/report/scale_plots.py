@@ -1,5 +1,7 @@
 """Plots of the scale: who and what lies where on it, and how well it is measured."""
 
+from typing import Any
+
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
@@ -8,7 +10,7 @@ from matplotlib.figure import Figure
 
 from setcat_bayes.bank import Bank
 from setcat_bayes.diagnostics import Diagnostics, bank_information
-from setcat_bayes.diagnostics.uncertainty import draws_of
+from setcat_bayes.errors import InputError
 from setcat_bayes.irt.response import Floats
 from setcat_bayes.report import style
 from setcat_bayes.report.style import Plot, chosen, label, styled
@@ -140,26 +142,27 @@ def plot_information(
 @styled
 def plot_correlations(bank: Bank) -> Figure:
     """The latent correlations, free of measurement error, with their posterior SDs."""
-    covariance = draws_of(bank).covariance
-    sd = np.sqrt(covariance.diagonal(axis1=1, axis2=2))
-    draws, size = covariance / (sd[:, :, None] * sd[:, None, :]), len(bank.dimensions)
-    mean, spread = draws.mean(axis=0), draws.std(axis=0)
-    first = min(size - 1, 1)
-    below = np.tri(size, k=-first, dtype=bool)
+    size = len(bank.dimensions) - 1
+    if not size:
+        raise InputError("This bank has one dimension, so it has no latent correlations.")
+    pairs = [f"corr[{x},{y}]" for y in bank.dimensions[1:] for x in bank.dimensions[:-1]]
+    rows = bank.population_summary.set_index("parameter").reindex(pairs)
+    mean, spread = (rows[name].to_numpy(float).reshape(size, size) for name in ("mean", "sd"))
     colours = LinearSegmentedColormap.from_list("signed", [style.VERMILION, "white", style.BLUE])
     figure = Plot()
     ax = figure.subplots()
-    shown = np.where(below, mean, np.nan)[first:, : size - first]
-    cells = ax.pcolormesh(shown, cmap=colours, vmin=-1, vmax=1, edgecolors="white", lw=2)
-    for row, column in np.argwhere(below) if size <= 8 else ():
+    cells = ax.pcolormesh(mean, cmap=colours, vmin=-1, vmax=1, edgecolors="white", lw=2)
+    for row, column in np.argwhere(np.isfinite(mean)) if size <= 7 else ():
         text = f"{mean[row, column]:.2f}".replace("-", "−")
-        text += f"\n± {spread[row, column]:.2f}" if bank.n_draws and size <= 6 else ""
+        text += f"\n± {spread[row, column]:.2f}" if bank.n_draws and size <= 5 else ""
         colour = "white" if abs(mean[row, column]) > 0.8 else "black"
-        ax.text(column + 0.5, row - first + 0.5, text, ha="center", va="center", color=colour)
-    names, middles = [label(name, 18) for name in bank.dimensions], np.arange(len(shown)) + 0.5
-    tilt = {"rotation": 35, "ha": "right", "rotation_mode": "anchor"} if size > 3 else {}
-    ax.set_xticks(middles, names[: size - first], **tilt)
-    ax.set_yticks(middles, names[first:])
+        ax.text(column + 0.5, row + 0.5, text, ha="center", va="center", color=colour)
+    names, middles = [label(name, 18) for name in bank.dimensions], np.arange(size) + 0.5
+    tilt: dict[str, Any] = (
+        {"rotation": 35, "ha": "right", "rotation_mode": "anchor"} if size > 2 else {}
+    )
+    ax.set_xticks(middles, names[:-1], **tilt)
+    ax.set_yticks(middles, names[1:])
     ax.invert_yaxis()
     ax.tick_params(length=0, labelcolor=style.INK)
     ax.spines[:].set_visible(False)

@@ -12,7 +12,7 @@ from setcat_bayes.data import Responses
 from setcat_bayes.data.wording import counted
 from setcat_bayes.diagnostics import Diagnostics
 from setcat_bayes.report.tables import number
-from setcat_bayes.report.verdict import judge
+from setcat_bayes.report.verdict import judge, unusual_respondents
 
 
 def _with_code(text: str) -> Markup:
@@ -65,6 +65,7 @@ def _key_figures(
     reliability = diagnostics["reliability"]["reliability"][: 1 if bank.is_rating else None]
     ends = dict.fromkeys(number(value) for value in (reliability.min(), reliability.max()))
     people = "raters" if bank.is_rating else "persons"
+    unusual = sum(map(len, unusual_respondents(diagnostics).values()))
     scored = "of ratees' scores" if bank.is_rating else "of persons' scores"
     checks = {"ESS": ("min_ess_bulk", 0), "R-hat": ("max_rhat", 3)}
     measured = {name: number(sampling.get(key), digits) for name, (key, digits) in checks.items()}
@@ -74,12 +75,6 @@ def _key_figures(
     return [
         ("Fit", "Converged" if sampling.get("converged") else "Not converged", remark),
         ("Reliability", "–".join(ends) or "unknown", scored),
-        *(
-            (
-                f"Flagged {table}",
-                f"{len(diagnostics.flagged(table)):,}",
-                f"of {len(diagnostics[table]):,}",
-            )
-            for table in ("items", people)
-        ),
+        ("Flagged items", f"{len(diagnostics.flagged_items):,}", f"of {len(bank.items):,}"),
+        (f"Unusual {people}", f"{unusual:,}", f"of {len(diagnostics[people]):,}"),
     ]

@@ -15,7 +15,8 @@ from setcat_bayes.diagnostics.significance import upper_tail
 RELIABLE = 0.7
 _POSITION_MATTERS = 0.2  # logits, from the first position to the last
 _SHARE_MATTERS = 0.02  # of persons or raters
-_SURPRISE = 0.002  # the chance that anyone sound fits as badly as the worst
+_SURPRISE = 0.001  # the chance that anyone sound fits as badly as the worst
+_LEEWAY = 2  # the tests of short patterns are approximate, and may flag this much more
 _NAMED = 6
 _DROP = (
     "`setcat refit DIR --drop-flagged --out NEW` calibrates the rest again, and "
@@ -93,11 +94,18 @@ def judge(
         found.append(
             Advice(Level.NOTE, "You can also go on without the flagged items.", _DROP, "items")
         )
-    if level <= Level.CAUTION:
+    if level <= Level.CAUTION and "curves" in diagnostics.tables:
         use = "a rating campaign" if bank.is_rating else "an adaptive test"
         action = f"Score new answers with `setcat score`, or run {use} from `bank.json`."
         found.append(Advice(Level.NOTE, "The bank is ready.", action, "information"))
     return Verdict(level, *_ANSWERS[level], tuple(found))
+
+
+def unusual_respondents(diagnostics: Diagnostics) -> dict[str, list[str]]:
+    """The raters or persons by how they answered. Each has at most one of these words."""
+    if "raters" not in diagnostics.tables:
+        return {"misfit": diagnostics.flagged("persons", "misfit")}
+    return {word: diagnostics.flagged("raters", word) for word in respondents.FALSE_ALARMS}
 
 
 def _named(ids: list[str]) -> str:
@@ -129,31 +137,31 @@ def _items(bank: Bank, diagnostics: Diagnostics) -> Iterator[Advice]:
     misfit = "Compare the points with the curves, and reread the wording. " + (
         'If the items use the scale in different ways, set `thresholds = "item"`.'
         if bank.is_rating
-        else "A freer model may suit them: `2pl` for `1pl`, or `3pl` where people guess."
+        else "A freer model may help: `2pl` for `1pl`, or `3pl` where people guess."
     )
     words = {
         "miskeyed": (
             Level.FAULT,
             ("looks miskeyed", "look miskeyed"),
-            "Abler people get them wrong more often. Correct the `key` and calibrate again.",
+            "Abler people do worse than others. Correct the `key` and calibrate again.",
         ),
         "unreversed": (
             Level.FAULT,
             ("looks unreversed", "look unreversed"),
-            "High answers go with low answers elsewhere. Mark them in the items table's "
-            "`reverse` column and calibrate again.",
+            "High answers go with low answers elsewhere. Set `reverse` in the items table and "
+            "calibrate again.",
         ),
         "dependent": (Level.CAUTION, ("depends on another", "depend on one another"), dependent),
         "misfit": (Level.CAUTION, ("does not fit the model", "do not fit the model"), misfit),
         "weak": (
             Level.CAUTION,
             ("measures next to nothing", "measure next to nothing"),
-            "Check their keys and wording, or drop them.",
+            "Check the key and the wording, or do without.",
         ),
         "no_answers": (
             Level.CAUTION,
             ("has no answers", "have no answers"),
-            "These data say nothing about them.",
+            "These data say nothing about such items.",
         ),
     }
     for word, (level, verbs, action) in words.items():
@@ -172,12 +180,12 @@ def _dif(diagnostics: Diagnostics) -> Iterator[Advice]:
     how = "differently for equally able groups."
     if clear.any() or _beyond_chance(len(ids), tested, dif.ALPHA):
         finding = f"{_verb(ids, 'item', 'works', 'work')} {how}"
-        action = "Have their content and translations reviewed before you compare those groups."
+        action = "Have the content and any translations reviewed before you compare those groups."
         yield Advice(Level.CAUTION, finding, action, "dif", _named(ids))
     else:
         action = (
             f"Chance alone could give this many among {tested:,} items, and none stands out. "
-            "Reread them, and keep those in which you find no cause."
+            "Reread the wording, and keep any item in which you find no cause."
         )
         yield Advice(
             Level.NOTE, f"{counted(len(ids), 'item')} may work {how}", action, "dif", _named(ids)
@@ -233,15 +241,15 @@ def _links(responses: Responses, diagnostics: Diagnostics) -> Iterator[Advice]:
         yield Advice(Level.NOTE, "All raters are anonymous.", action, "ratees")
     if ids := diagnostics.flagged("ratees", "misfit"):
         finding = _verb(ids, "ratee", "has", "have") + " uneven ratings."
-        action = "One score sums them up poorly, so read their answers item by item."
+        action = "One score sums up such ratings poorly, so read them item by item."
         yield Advice(Level.NOTE, finding, action, "ratees", _named(ids))
 
 
 def _respondents(bank: Bank, diagnostics: Diagnostics) -> Iterator[Advice]:
     noun = "rater" if bank.is_rating else "person"
     table = f"{noun}s"
-    words = respondents.FALSE_ALARMS if bank.is_rating else {"misfit": respondents.MISFIT_ALPHA}
-    by_word = {word: diagnostics.flagged(table, word) for word in words}
+    by_word = unusual_respondents(diagnostics)
+    rate = sum(respondents.FALSE_ALARMS[word] for word in by_word) * _LEEWAY
     ids, tested = [name for names in by_word.values() for name in names], len(diagnostics[table])
     if not ids:
         return
@@ -249,7 +257,7 @@ def _respondents(bank: Bank, diagnostics: Diagnostics) -> Iterator[Advice]:
     finding = f"{len(ids):,} of {counted(tested, noun)} answered in an unusual way"
     finding += f" ({kinds})." if bank.is_rating else "."
     worst = upper_tail(diagnostics[table]["fit_z"].dropna().to_numpy()).min(initial=1.0)
-    if worst * tested > _SURPRISE and not _beyond_chance(len(ids), tested, sum(words.values())):
+    if worst * tested > _SURPRISE and not _beyond_chance(len(ids), tested, rate):
         yield Advice(Level.NOTE, finding, "Chance alone could give this many.", table)
         return
     level = Level.CAUTION if len(ids) > _SHARE_MATTERS * tested else Level.NOTE

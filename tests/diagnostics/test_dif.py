@@ -47,11 +47,13 @@ def test_a_true_difference_between_groups_is_not_dif():
         assert abs(z.mean()) < 0.5 and 0.6 < z.std() < 1.35
 
 
+@pytest.mark.slow
 def test_errors_in_the_banks_slopes_are_not_dif():
     wrong = BANK.values.slopes * np.resize([0.6, 1.5], (24, 1))
     assert not dif(TRIAL.responses, bank=changed(BANK, slopes=wrong))["flagged"].any()
 
 
+@pytest.mark.slow
 def test_shifts_are_recovered_although_a_third_of_the_items_share_them():
     shifted = list(BANK.items[::3])
     table = dif(planted(shifted, shift=-0.9))
@@ -63,6 +65,7 @@ def test_shifts_are_recovered_although_a_third_of_the_items_share_them():
     assert set(south.loc[shifted, "size"]) == {"large"}
 
 
+@pytest.mark.slow
 def test_a_flatter_curve_is_nonuniform_dif():
     south = dif(planted(["i05"], stretch=0.35)).loc["south"]
     assert south.index[south["nonuniform"]].tolist() == ["i05"]
@@ -108,6 +111,7 @@ def adaptive_answers(bank, theta, intercepts, prefix, length=12):
     return pd.concat(frames)
 
 
+@pytest.mark.slow
 def test_drift_is_found_in_an_adaptive_wave_of_abler_people():
     bank = generate_bank(30, seed=3)
     first = simulate_answers(bank, 2000, seed=1).responses[["person", "item", "score"]]
@@ -141,6 +145,7 @@ def test_drift_is_found_in_ratings_of_ratees_who_have_all_improved():
     assert later["effect"].to_numpy() == pytest.approx(1, abs=0.3)
 
 
+@pytest.mark.slow
 def test_a_diagnosis_compares_every_grouping_but_no_quantity():
     rng = np.random.default_rng(0)
     persons = PERSONS.assign(

@@ -53,6 +53,7 @@ def test_uneven_weights_are_smoothed_and_get_a_pareto_k():
     assert 0 < loo["pareto_k"].count() == (loo["efficiency"] < 0.7).sum()
 
 
+@pytest.mark.slow
 def test_the_true_model_wins_whether_given_as_a_folder_or_in_memory(tmp_path):
     bank = generate_bank(12, slope_sd=0.6, seed=1)
     frame = simulate_answers(bank, 1500, seed=1).responses
@@ -90,6 +91,7 @@ def test_the_sampling_table_shows_a_stuck_chain_and_what_the_data_added():
     assert pd.isna(table.loc["spread", "contraction"])
 
 
+@pytest.mark.slow
 def test_the_quick_checks_load_nothing_heavy():
     code = """
 import sys

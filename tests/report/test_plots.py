@@ -4,6 +4,8 @@ from matplotlib.figure import Figure
 
 from setcat_bayes import report
 from setcat_bayes.errors import InputError
+from setcat_bayes.simulation import generate_bank
+from tests.diagnostics.cases import changed
 from tests.report.reports import AWKWARD, ratings, survey
 
 pytestmark = [pytest.mark.slow, pytest.mark.filterwarnings("ignore:Glyph")]
@@ -53,3 +55,12 @@ def test_a_plot_that_the_data_cannot_give_says_why():
         report.plot_information(ratings().bank, "x")
     with pytest.raises(InputError, match="no item 'x'"):
         report.plot_curves(ratings().bank, items=["x"])
+
+
+def test_correlations_stand_under_their_dimensions():
+    bank = generate_bank(3, dimensions=["x", "y", "z"])
+    covariance = np.array([[4, 0.2, -0.6], [0.2, 1, 0.5], [-0.6, 0.5, 1]])
+    ax = report.plot_correlations(changed(bank, covariance=covariance)).axes[0]
+    cells = {text.get_position(): text.get_text() for text in ax.texts}
+    assert cells == {(0.5, 0.5): "0.10", (0.5, 1.5): "−0.30", (1.5, 1.5): "0.50"}
+    assert [tick.get_text() for tick in ax.get_xticklabels() + ax.get_yticklabels()] == list("xyyz")

@@ -26,7 +26,7 @@ def test_a_sound_calibration_can_be_used_unless_it_did_not_converge():
     sound = verdict(RATING_BANK, RATINGS)
     assert (sound.level, sound.headline) == (Level.NOTE, "You can use this bank")
     failed = verdict(RATING_BANK, RATINGS, converged=False)
-    assert failed.headline == "Do not use these results" and "ready" not in str(failed)
+    assert (failed.level, failed.headline) == (Level.STOP, "Do not use these results")
 
 
 def test_an_unreversed_item_must_be_mended_first():
