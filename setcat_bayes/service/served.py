@@ -96,6 +96,7 @@ class ServedTest:
         return {"ratee": ratee, "rater": rater, **extra}
 
     def _replay(self) -> None:
+        ended = self.database.sessions_with("end")
         for event in self.database.events():
             body = json.loads(event.body)
             try:
@@ -104,7 +105,7 @@ class ServedTest:
                 elif event.kind in Sections.EVENTS:
                     self.sections.replay(event.kind, event.session, body)
                 elif event.kind in Sittings.EVENTS and event.session is not None:
-                    self.sittings.replay(event.kind, event.session, body)
+                    self.sittings.replay(event.kind, event.session, body, event.session in ended)
                 else:
                     raise InputError(f"this release does not know {event.kind!r}.")
             except InputError as error:

@@ -169,10 +169,14 @@ class Sittings:
         )
         return float(engine.time_limit - used - (time.monotonic() - sitting.shown_at))
 
-    def replay(self, kind: str, id_: str, body: dict[str, Any]) -> None:
-        """Apply one of `EVENTS`."""
+    def replay(self, kind: str, id_: str, body: dict[str, Any], will_end: bool) -> None:
+        """Apply one of `EVENTS`. A sitting that ends later in the log needs no shadow tests."""
         if kind == "start":
             self._open(id_, body["who"])
+        elif kind == "item":
+            sitting = self._by_id[id_]
+            sitting.session.present(body["item"], replan=not will_end)
+            sitting.item = body["item"]
         else:
             self._apply(self._by_id[id_], kind, body)
 
@@ -187,9 +191,6 @@ class Sittings:
     def _apply(self, sitting: Sitting, kind: str, body: dict[str, Any]) -> None:
         session = sitting.session
         match kind:
-            case "item":
-                session.present(body["item"])
-                sitting.item = body["item"]
             case "answer":
                 session.answer(body["item"], *map(body.get, ("score", "seconds", "text")))
                 sitting.item = None

@@ -38,9 +38,10 @@ quotas = {dimension = 3, theme = 3}"""
     ("bank", "keys", "everyone", "codes"),
     [
         (survey_bank, CONSTRAINED, PEOPLE, (0, 1)),
+        (survey_bank, "length = 6\nunits = 1\nunit_items = 3\ntop_n = 2", PEOPLE, (0, 1)),
         (rating_bank, "length = 6\nmax_exposure = 0.7", PAIRS, RATINGS),
     ],
-    ids=["test", "campaign"],
+    ids=["quotas", "vignette", "campaign"],
 )
 def test_http_across_restarts_equals_python(tmp_path, database, bank, keys, everyone, codes):
     path = write_test(tmp_path, bank(), keys)

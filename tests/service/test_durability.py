@@ -5,6 +5,7 @@ import threading
 import time
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 
 import httpx
 import pytest
@@ -27,6 +28,15 @@ pytestmark = pytest.mark.slow
 CLIENTS, KILLS, ANSWERS_PER_LIFE = 12, 4, 250
 
 
+class BusyError(Exception):
+    """A 503, which a stalled machine can cause. The request is sent again."""
+
+
+def _raise_if_busy(response):
+    if response.status_code == 503:
+        raise BusyError
+
+
 class Rater:
     """Rates one teacher after another, and sends again whatever got no reply."""
 
@@ -35,12 +45,15 @@ class Rater:
         self.ratee, self.session, self.item = 0, None, None
 
     def work(self, client, progress):
+        client.event_hooks = {"response": [_raise_if_busy]}
         with client, pytest.raises(httpx.TransportError):
-            if self.item is not None and self.unsure is None:
-                assert client.get(f"/sessions/{self.session}").json()["item"] == self.item
+            if self.item is not None:
+                state = client.get(f"/sessions/{self.session}").json()
+                assert self.item in [state["item"], *(a["item"] for a in state["answers"][-1:])]
             for _ in range(100 * ANSWERS_PER_LIFE):
-                self._step(client)
-                progress.release()
+                with suppress(BusyError):
+                    self._step(client)
+                    progress.release()
 
     def _step(self, client):
         if self.item is None:
@@ -71,7 +84,11 @@ def test_sigkill_under_load_loses_and_doubles_nothing(tmp_path, database):
             if life == KILLS:
                 break
             progress = threading.Semaphore(0)
-            working = [pool.submit(rater.work, server.client(), progress) for rater in raters]
+            clients = [server.client() for _ in raters]
+            working = [
+                pool.submit(rater.work, client, progress)
+                for rater, client in zip(raters, clients, strict=True)
+            ]
             busy = all(progress.acquire(timeout=120) for _ in range(ANSWERS_PER_LIFE))
             server.process.kill()
             for future in working:

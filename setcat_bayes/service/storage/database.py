@@ -66,6 +66,12 @@ class Database:
                 )
             yield from map(Event._make, page)
 
+    def sessions_with(self, kind: str) -> set[str]:
+        """The sessions that have an event of this kind."""
+        table = schema.events
+        query = sa.select(table.c.session).where(table.c.test == self._test, table.c.kind == kind)
+        return {session for (session,) in self._read(query)}
+
     def ties(self) -> dict[str, bytes]:
         """The stored slots of each ratee's anonymous raters."""
         table = schema.ties
