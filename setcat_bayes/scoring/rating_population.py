@@ -66,7 +66,7 @@ class HeavyTailedPrior:
 
     @classmethod
     def of_ratees(cls, expected_sd: float, trust: float, widest_sd: float) -> Self:
-        """The spread is close to ``expected_sd`` with the chance ``trust``, or else hardly known."""
+        """With the chance ``trust`` the spread is near ``expected_sd``; else it is hardly known."""
         log_ratio = np.arange(-4.0, 4.0, 0.04)
         scales = _T_SCALE_PER_SD * expected_sd * np.exp(log_ratio)
         close, vague = (np.exp(-0.5 * (log_ratio / sd) ** 2) / sd for sd in (0.2, 0.8))
