@@ -8,7 +8,7 @@ import typer
 from setcat_bayes.cli.bank_options import BankFile, option
 from setcat_bayes.cli.options import Overwrite, PersonsFile, ResponsesFile, reading_options
 from setcat_bayes.errors import InputError
-from setcat_bayes.files import require_free
+from setcat_bayes.files import require_apart, require_free
 
 _GROUPS_SHOWN = 40
 
@@ -62,16 +62,13 @@ def command(
 ) -> None:
     """Score people, or ratees and raters, against a bank."""
     from setcat_bayes.data.spec import split_list
-    from setcat_bayes.scoring.results import FILE_NAMES
     from setcat_bayes.scoring.scores import score
     from setcat_bayes.settings import read_toml
 
     require_free(out, overwrite=overwrite)
-    outputs = {(out / name).resolve() for name in FILE_NAMES}
-    if (out / "bank.json").exists() or outputs & {p.resolve() for p in (responses, persons) if p}:
-        raise InputError(
-            f"{out} holds a bank or this run's inputs. Give the scores another folder."
-        )
+    require_apart(out, responses, persons)
+    if (out / "bank.json").exists():
+        raise InputError(f"{out} holds a bank. Give the scores another folder.")
     lists = {"group": group, "condition": condition, "replicate_weights": replicate_weights}
     names = {
         key: [name for text in given for name in split_list(text)]

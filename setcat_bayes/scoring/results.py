@@ -14,7 +14,7 @@ from setcat_bayes.files import new_folder
 
 _RECORD, _WORKBOOK = "scores.json", "scores.xlsx"
 _TABLES = ("persons", "plausible_values", "groups", "ratees", "raters")
-FILE_NAMES = (*(f"{name}.csv" for name in _TABLES), _RECORD, _WORKBOOK)
+_FILE_NAMES = (*(f"{name}.csv" for name in _TABLES), _RECORD, _WORKBOOK)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -53,7 +53,7 @@ class Scores:
     def save(self, folder: str | Path, *, overwrite: bool = False, workbook: bool = False) -> None:
         """Write a CSV file per table and scores.json; with ``workbook``, also scores.xlsx."""
         # Only in a folder of earlier scores are the other files of these names surely ours.
-        outdated = FILE_NAMES if (Path(folder) / _RECORD).exists() else ()
+        outdated = _FILE_NAMES if (Path(folder) / _RECORD).exists() else ()
         with new_folder(folder, overwrite=overwrite, outdated=outdated) as draft:
             for name, table in self.tables.items():
                 write_csv(table, draft / f"{name}.csv")

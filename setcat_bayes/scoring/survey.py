@@ -1,6 +1,7 @@
 """Plausible values and group means for the people of one file: what to condition on, and why."""
 
 import re
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -25,6 +26,8 @@ FEWEST_FOR_A_COHORT = 30
 _PLAUSIBLE_VALUE = re.compile(r"(^|_)pv\d", re.IGNORECASE)
 _TOO_CLOSE = 0.9  # a correlation with the scores that other measures hardly reach
 _PEOPLE_PER_LEVEL = 5
+# Ten sets leave visible noise in group means and their errors, so smaller files get more.
+_SETS_FOR_GROUPS, _DRAWS_FOR_GROUPS = 50, 2_000_000
 # Columns that nobody asked for are conditioned on within these limits.
 _MOST_LEVELS, _MOST_TERMS, _PEOPLE_PER_TERM, _MOST_CELLS = 60, 200, 10, 50_000_000
 
@@ -69,8 +72,15 @@ def survey_tables(
                 f"They are not conditioned on {listed(skipped)}, which have too many values for "
                 "this sample, so differences by these will shrink. Name them with --condition."
             )
-    draws = draw_persons(bank, responses, n, options.seed, cohort=cohort, workers=options.workers)
-    tables = {"plausible_values": draws.table()}
+    sets = n
+    if options.wants_groups and options.plausible_values is None:
+        sets = max(n, min(_SETS_FOR_GROUPS, _DRAWS_FOR_GROUPS // len(person)))
+    if sets > n:
+        notes.append(f"Group means use {sets} sets of plausible values; the first {n} are kept.")
+    draws = draw_persons(
+        bank, responses, sets, options.seed, cohort=cohort, workers=options.workers
+    )
+    tables = {"plausible_values": replace(draws, theta=draws.theta[:n]).table()}
     if n > 1 and (cohort or options.wants_groups):
         tables["groups"] = group_statistics(draws, groups, weights, _measured(bank, responses))
         notes.append(weights.description)

@@ -31,7 +31,7 @@ def values(scores):
 
 def test_group_means_are_not_shrunk():
     patterns, people, theta = survey(4000)
-    scores = scored(patterns, people, group="country")
+    scores = scored(patterns, people, group="country", plausible_values=10)
     groups = scores.groups.set_index("country")
     true = pd.Series(theta[:, 0]).groupby(people["country"])
     np.testing.assert_allclose(groups["mean"][:2], true.mean(), atol=0.07)
@@ -76,7 +76,7 @@ def test_the_answers_and_scores_made_from_them_are_not_counted_twice():
 def test_weights_that_go_with_ability_give_the_populations_mean():
     patterns, people, theta = survey(4000, gap=1.5)
     people["w"] = np.where(people["country"] == "B", 9.0, 1.0)
-    mean = scored(patterns, people[["w"]], weight="w").groups["mean"][0]
+    mean = scored(patterns, people[["w"]], weight="w", plausible_values=10).groups["mean"][0]
     assert mean == pytest.approx(np.average(theta[:, 0], weights=people["w"]), abs=0.1)
 
 
@@ -141,8 +141,18 @@ def test_errors_without_replicates_are_those_of_deleting_one_person():
 def test_uncertainty_in_the_banks_scale_enters_the_errors():
     patterns, people, _ = survey(2000)
     loose = uncertain(BANK, error=0.01, shift=0.3)
-    assert scored(patterns, people, group="country").groups["measurement_se"].max() < 0.06
-    assert scored(patterns, people, loose, group="country").groups["measurement_se"].min() > 0.15
+    assert (
+        scored(patterns, people, group="country", plausible_values=10)
+        .groups["measurement_se"]
+        .max()
+        < 0.06
+    )
+    assert (
+        scored(patterns, people, loose, group="country", plausible_values=10)
+        .groups["measurement_se"]
+        .min()
+        > 0.15
+    )
 
 
 def test_what_cannot_be_estimated_is_blank():
@@ -201,6 +211,7 @@ def test_group_means_are_unbiased_and_their_intervals_cover(dimensions):
         truth = with_values(bank, **bank.draw(replication).present())
         patterns, people, _ = survey(600, 2 * replication, truth)
         design = {"group": "country", "weight": "w", "seed": replication}
+        design["plausible_values"] = 10
         scores = scored(patterns, people[["country", "w"]], bank, **design)
         rows = scores.groups[scores.groups["dimension"] == bank.dimensions[0]][:2]
         errors.append([rows["mean"] - [0, 1], rows["upper"] - rows["mean"], rows["sd"] - [1, 0.7]])

@@ -55,9 +55,11 @@ def test_a_single_answer_in_the_banks_codes_is_scored():
 def test_group_means_from_the_command_line(folder, setcat):
     design = ["--persons", "people.csv", "--group", "country", "--weight", "w"]
     status, printed = setcat("score", "bank.json", "long.csv", "--out", "out", *design)
-    assert status == 0 and "given 'Country'" in printed
-    groups, drawn = pd.read_csv("out/groups.csv"), pd.read_csv("out/plausible_values.csv")
-    assert drawn.shape == (60, 21)
+    assert status == 0 and "given 'Country'" in printed and "use 50 sets" in printed
+    setcat("score", "bank.json", "long.csv", "--out", "all", *design, "--plausible-values", 50)
+    groups, kept = pd.read_csv("out/groups.csv"), pd.read_csv("out/plausible_values.csv")
+    drawn = pd.read_csv("all/plausible_values.csv")
+    assert kept.shape == (60, 21) and kept.equals(drawn[kept.columns])
     assert groups["mean"][3] == pytest.approx(drawn.filter(like="dim2")[1::2].mean(axis=None))
     assert setcat("score", "bank.json", "long.csv", "--out", "out", "--overwrite")[0] == 0
     assert sorted(path.name for path in (folder / "out").iterdir()) == [
@@ -105,7 +107,7 @@ def test_inputs_and_earlier_results_are_never_replaced(folder, setcat):
     before = persons.read_bytes()
     command = ["score", "bank.json", "long.csv", "--persons", persons, "--out", "in"]
     assert "already exists" in setcat(*command)[1]
-    assert "this run's inputs" in setcat(*command, "--overwrite")[1]
+    assert setcat(*command, "--overwrite")[0] == 2
     assert persons.read_bytes() == before
 
 
