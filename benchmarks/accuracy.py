@@ -2,6 +2,7 @@
 
 python benchmarks/accuracy.py items [--replications N] [--mirt PYTHON --mirt-replications N]
 python benchmarks/accuracy.py ratees [--replications N]
+python benchmarks/accuracy.py drift [--replications N]
 """
 
 import argparse
@@ -98,8 +99,30 @@ def ratees(options: argparse.Namespace, _: Path) -> None:
         )
 
 
+def drift(options: argparse.Namespace, scratch: Path) -> None:
+    """A second `tks_main` wave, half an SD abler, in which eight items moved by one logit."""
+    print_row("seed", "found of 8", "false alarms", "mean error of b", header=True)
+    for seed in range(options.seed, options.seed + options.replications):
+        folder, rng = (
+            workloads(scratch, "tks_main", seed=seed) / "tks_main",
+            np.random.default_rng(seed),
+        )
+        keys = {"method": "laplace", "progress": False}
+        first = sb.calibrate(folder / "responses.csv", items=folder / "items.csv", **keys)
+        truth = pd.read_csv(folder / "truth_items.csv", index_col="item")
+        moved = truth.index.isin(rng.choice(truth.index, 8, replace=False))
+        truth["b1"] += moved * rng.choice([-1, 1], len(truth))
+        bank = sb.Bank.from_table(truth.reset_index(), covariance=0.3 * np.eye(3) + 0.7)
+        forms = linked_forms(items_table(bank), 30).table
+        wave = simulate_answers(bank, 2500, booklets=forms, mean=0.5, prefix="w", seed=rng)
+        table = sb.update(first, wave.responses, **keys).tables()["items"].set_index("item")
+        found = table["drifted"][truth.index].to_numpy()
+        error = (table["b"] - truth["b1"]).mean()
+        print_row(seed, (found & moved).sum(), (found & ~moved).sum(), f"{error:+.3f}")
+
+
 if __name__ == "__main__":
-    jobs = {"items": items, "ratees": ratees}
+    jobs = {"items": items, "ratees": ratees, "drift": drift}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("job", choices=jobs)
     parser.add_argument("--replications", type=int, default=12)

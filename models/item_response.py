@@ -29,9 +29,13 @@ def answer_likelihood(eta, intercepts, n_categories, guessing, score):
 
 def two_parameter_model(person, item, score, dimension):
     """The between-item 2PL. ``dimension`` has one entry an item; all arrays count from 0."""
-    n_items, n_dimensions = len(dimension), dimension.max() + 1
+    n_items, n_dimensions = len(dimension), int(dimension.max()) + 1
+    # From a random start a chain can settle in the mirror image of a dimension.
+    start = np.zeros((person.max() + 1, n_dimensions))
+    np.add.at(start, (person, dimension[item]), score - score.mean())
+    start /= start.std(axis=0)
     with pm.Model() as model:
-        theta = pm.Normal("z", shape=(person.max() + 1, n_dimensions))
+        theta = pm.Normal("z", shape=start.shape, initval=start)
         if n_dimensions > 1:
             root = pm.LKJCorr("root", n=n_dimensions, eta=2)
             pm.Deterministic("corr", root @ root.T)

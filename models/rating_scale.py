@@ -27,19 +27,19 @@ def rating_scale_model(rater, ratee, item, score, *, interaction=False):
     with pm.Model() as model:
         sigma_gamma = pm.HalfNormal("sigma_gamma", 2)
         sigma_theta = pm.HalfNormal("sigma_theta", 2)
-        gamma = pm.Normal("gamma", 0, sigma_gamma, shape=rater.max() + 1)
-        theta = pm.ZeroSumNormal("theta", sigma_theta, shape=ratee.max() + 1)
+        gamma = pm.Normal("gamma", 0, sigma_gamma, shape=[rater.max() + 1])
+        theta = pm.ZeroSumNormal("theta", sigma_theta, shape=[ratee.max() + 1])
 
         delta_mean = pm.Normal("delta_mean", 0, 3)
         delta_sd = pm.LogNormal("delta_sd", 0, 0.7)
-        delta = pm.StudentT("delta", nu=7, mu=delta_mean, sigma=delta_sd, shape=item.max() + 1)
-        tau = pm.ZeroSumNormal("tau", 3, shape=score.max()) if score.max() > 1 else np.zeros(1)
+        delta = pm.StudentT("delta", nu=7, mu=delta_mean, sigma=delta_sd, shape=[item.max() + 1])
+        tau = pm.ZeroSumNormal("tau", 3, shape=[score.max()]) if score.max() > 1 else np.zeros(1)
 
         eta = theta[ratee] - gamma[rater] - delta[item]
         if interaction:
             pair = np.unique(np.column_stack([rater, ratee]), axis=0, return_inverse=True)[1]
             sigma_interaction = pm.HalfNormal("sigma_interaction", 1)
-            eta += sigma_interaction * pm.Normal("liking", shape=pair.max() + 1)[pair]
+            eta += sigma_interaction * pm.Normal("liking", shape=[pair.max() + 1])[pair]
         rating_likelihood(eta, tau, score)
     return model
 

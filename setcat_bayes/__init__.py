@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from setcat_bayes.errors import NotConvergedError as NotConvergedError
     from setcat_bayes.scoring import Scores as Scores
     from setcat_bayes.scoring import score as score
+    from setcat_bayes.simulation.batch import calibrate_batch as calibrate_batch
     from setcat_bayes.simulation.study import simulate as simulate
     from setcat_bayes.workflow.calibrate import calibrate as calibrate
     from setcat_bayes.workflow.fit import Fit as Fit
@@ -29,6 +30,7 @@ _HOMES = {
     "NotConvergedError": "errors",
     "Scores": "scoring",
     "calibrate": "workflow.calibrate",
+    "calibrate_batch": "simulation.batch",
     "compare": "diagnostics.loo",
     "read_responses": "data",
     "score": "scoring",

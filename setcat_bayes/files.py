@@ -24,6 +24,16 @@ def require_free(path: str | Path, *, overwrite: bool = False) -> None:
         raise InputError(f"{path} cannot be written: {parent} is not a writable folder.")
 
 
+def require_apart(folder: str | Path, *inputs: Path | None) -> None:
+    """Refuse to write among the inputs, which results of the same name would replace."""
+    for source in inputs:
+        if source is not None and source.resolve().parent == Path(folder).resolve():
+            raise InputError(
+                f"{folder} holds the input {source.name}, and results could replace it. "
+                "Give --out a folder of its own."
+            )
+
+
 @contextmanager
 def new_file(path: str | Path, *, overwrite: bool = False) -> Iterator[Path]:
     """Yield a scratch path with the same name; it becomes ``path`` if the block succeeds."""

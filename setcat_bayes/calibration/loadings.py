@@ -41,6 +41,11 @@ class Loadings:
                 slopes = anchors.bank.values.slopes[:, known.index(name)]
                 anchored[anchors.held, d] = slopes[anchors.place[anchors.held]]
         free, rasch = pattern & ~anchors.held[:, None], (np.array(models) == "1pl")[:, None]
+        # With more categories the 1PL is the partial credit model: GPCM items with one slope.
+        models = tuple(
+            "gpcm" if size > 2 else model
+            for model, size in zip(models, responses.n_categories, strict=True)
+        )
         loadings = cls(models, dimensions, pattern, free & ~rasch, free & rasch, anchored)
         _require_identified(loadings, responses.item.counts > 0)
         return loadings
@@ -72,7 +77,7 @@ def _item_models(responses: Responses, spec: ModelSpec, anchors: Anchors) -> tup
                 f"The items table gives {item!r} the model {chosen!r}. "
                 f"Use one of {', '.join(get_args(ItemModel))}, or leave the cell empty."
             )
-        if size > 2 and model != "gpcm":
+        if size > 2 and model in ("2pl", "3pl"):
             raise InputError(
                 f"Item {item!r} has {size} categories, but the {model} model takes two. If its "
                 "scores are right, leave the model out so that the data decide, or give this "

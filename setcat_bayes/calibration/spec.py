@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self, get_args
 
+import pandas as pd
 from pydantic import BeforeValidator, Field, InstanceOf, field_validator
 
 from setcat_bayes.bank import Bank
@@ -80,6 +81,8 @@ class ModelSpec(Settings):
     @field_validator("anchors", mode="before")
     @classmethod
     def _load_anchors(cls, value: Any) -> Any:
+        if isinstance(value, pd.DataFrame):
+            return Bank.from_table(value)
         if not isinstance(value, str | Path):
             return value
         is_bank = Path(value).is_dir() or Path(value).suffix.lower() == ".json"

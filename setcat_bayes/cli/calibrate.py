@@ -14,6 +14,7 @@ from setcat_bayes.cli.options import (
     ResponsesFile,
     reading_options,
 )
+from setcat_bayes.files import require_apart
 
 
 @reading_options
@@ -52,6 +53,7 @@ def command(
     reading: dict[str, Any],
 ) -> None:
     """Calibrate a bank from ratings or test answers."""
+    require_apart(out, responses, items, persons)
     fit_and_save(
         lambda: sb.calibrate(
             responses,

@@ -11,6 +11,7 @@ from setcat_bayes.cli.options import (
     ResponsesFile,
     reading_options,
 )
+from setcat_bayes.files import require_apart
 
 
 @reading_options
@@ -28,6 +29,7 @@ def command(
     reading: dict[str, Any],
 ) -> None:
     """Add a wave: free drifted items, calibrate new ones, keep the scale."""
+    require_apart(out, responses, items, persons)
     fit_and_save(
         lambda: sb.update(
             folder, responses, items=items, persons=persons, method=method, seed=seed, data=reading

@@ -155,8 +155,13 @@ class Fit:
         tables["items"] = published.item_table(tables["items"], self.fitted, self.sampling)
         return tables | {"population": self.population}
 
+    @property
+    def _shown_in_full(self) -> bool:
+        """With groups to compare, flags that left out DIF would mislead."""
+        return self.responses.covariates is not None or bool(self.responses.facets)
+
     def _table(self, name: str) -> pd.DataFrame:
-        tables = self.tables(full=name == "items" and self.responses.covariates is not None)
+        tables = self.tables(full=name == "items" and self._shown_in_full)
         if name not in tables:
             others = "ratees and raters" if self.responses.is_rating else "persons"
             raise AttributeError(f"This calibration has no {name}: it has {others}.")
@@ -235,4 +240,5 @@ class Fit:
     def _repr_html_(self) -> str:
         from setcat_bayes.report import render_summary
 
-        return render_summary(self.fitted, self.responses, self._quick_diagnostics, self.sampling)
+        diagnostics = self.diagnostics if self._shown_in_full else self._quick_diagnostics
+        return render_summary(self.fitted, self.responses, diagnostics, self.sampling)

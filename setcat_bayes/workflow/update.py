@@ -105,10 +105,11 @@ def _with_groups(joined: Responses, spec: ModelSpec) -> Responses:
 
 
 def _drifted(before: Fit, joined: Responses, is_new: Any) -> list[str]:
-    known = joined.item.ids.isin(before.fitted.items)
+    known = joined.item.ids.isin(before.bank.items)
     table = differential_functioning(
-        before.fitted,
-        joined.without(joined.item.ids[~known]),
+        before.bank,
+        # The wave may bring groups that the bank's regression does not know.
+        replace(joined.without(joined.item.ids[~known]), covariates=None),
         np.where(is_new, "new", "earlier")[known[joined.item.index]],
         alpha=DRIFT_ALPHA,
     )

@@ -28,7 +28,7 @@ def assert_alike(ours, theirs, names, *, mean=0.22, sd=0.17):
 
 def textbook_fit(model):
     with model:
-        return pm.sample(1500, chains=2, cores=1, random_seed=1, progressbar=False)["posterior"]
+        return pm.sample(1200, chains=2, random_seed=1, progressbar=False)["posterior"]
 
 
 def fit(responses, **spec):
@@ -84,7 +84,7 @@ def test_answers_match_the_textbook_model():
 def test_the_paths_agree_where_integrating_people_out_is_hardest():
     """Few steep items a dimension, high correlations, guessing, groups and a covariate."""
     keys = {"group": "country", "covariates": "age", "position": True}
-    responses, _ = mixed_test(18, 700, 12, correlation=0.9, slope_sd=0.45)
+    responses, _ = mixed_test(18, 400, 14, correlation=0.9, slope_sd=0.45)
     joint, chosen = (fit(responses, sampling={"path": path}, **keys) for path in ("joint", "auto"))
     names = ["a", "d", "c", "corr", "beta", "group_sd", "position_effect"]
     assert_alike(

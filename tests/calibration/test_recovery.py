@@ -51,8 +51,8 @@ def test_a_mix_of_item_models_with_a_position_effect():
     assert_recovers(result.bank, truth, "slopes", "guessing", "covariance", "position_effect")
 
 
-def test_one_common_slope():
-    truth = generate_bank(12, model="1pl", seed=1)
+def test_one_common_slope_for_right_or_wrong_and_partial_credit_items():
+    truth = generate_bank(12, model=["1pl", "gpcm"], slope_sd=0, seed=1)
     result = fit(simulate_answers(truth, 600, seed=2).responses, model="1pl")
     assert result.items["a"].nunique() == 1
     assert_recovers(result.bank, truth, "slopes", "intercepts")

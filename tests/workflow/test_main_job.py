@@ -38,6 +38,7 @@ def test_ratings_to_a_bank_to_a_campaign(setcat, ratings_file, tmp_path):
     record = json.loads((out / "diagnostics.json").read_text())
     assert record["converged"] and record["min_ess_bulk"] >= 400 and record["max_rhat"] <= 1.01
     assert record["divergences"] == 0 and "sum to zero" in " ".join(record["constraints"])
+    assert "posterior means" in record["estimator"] and "sigma_gamma" in record["priors"]
     items = pd.read_csv(out / "items.csv")
     assert np.abs(items["delta"] - TRUTH.item_summary["delta"]).max() < 1
     ratees = pd.read_csv(out / "ratees.csv", dtype={"ratee": str})
@@ -53,6 +54,8 @@ def test_ratings_to_a_bank_to_a_campaign(setcat, ratings_file, tmp_path):
 
     status, printed = setcat("calibrate", ratings_file, "--out", out)
     assert status == 2 and "--overwrite" in printed
+    status, printed = setcat("calibrate", ratings_file, "--out", tmp_path, "--overwrite")
+    assert status == 2 and "holds the input" in printed
     again, other = (sb.calibrate(ratings_file, seed=seed, progress=False) for seed in (1, 2))
     assert again.bank.digest == sb.Bank.load(out).digest != other.bank.digest
 
