@@ -154,14 +154,12 @@ def _curves(bank: Bank, diagnostics: Diagnostics) -> list[dict[str, Any]]:
         observed.groupby("item").indices,
     )
     items = by_concern(diagnostics["items"])
-    texts = (
-        bank.attributes.reindex(columns=["text"])["text"].fillna("").astype(str).str[:200].tolist()
-    )
+    texts = bank.attributes.reindex(columns=["text"])["text"].astype("str").fillna("").tolist()
     return [
         {
             "item": item,
             "flags": flags,
-            "text": texts[j],
+            "text": texts[j][:200],
             "top": int(bank.n_categories[j] - 1),
             "curve": curves[j].tolist(),
             "points": points[rows.get(item, [])].tolist(),
