@@ -19,14 +19,14 @@ def anova(table: pd.DataFrame, outcome: str, factors: list[str]) -> pd.DataFrame
     shape = tuple(code.max() + 1 for code in codes)
     cell = np.ravel_multi_index(codes, shape)
     counts = np.bincount(cell, minlength=math.prod(shape))
-    if counts.min() < max(2, counts.max()):
+    if counts.min() < max(2, int(counts.max())):
         raise InputError("An ANOVA needs equally many replications, two or more, in every cell.")
     values = table[outcome].to_numpy(float)
     means = np.bincount(cell, values) / counts
     residual = float(((values - means[cell]) ** 2).sum())
     residual_df = len(values) - len(means)
     varied = [axis for axis, n_levels in enumerate(shape) if n_levels > 1]
-    rows = []
+    rows: list[tuple[str, int, float]] = []
     for axes in (axes for order in range(len(varied)) for axes in combinations(varied, order + 1)):
         others = tuple(axis for axis in range(len(shape)) if axis not in axes)
         effect = means.reshape(shape).mean(axis=others, keepdims=True)

@@ -12,7 +12,6 @@ from typing import Any, Literal
 
 import pandas as pd
 from pydantic import Field
-from pydantic_core import to_json
 
 from setcat_bayes.calibration.spec import ModelSpec
 from setcat_bayes.data import Responses, responses_digest, write_csv
@@ -91,10 +90,15 @@ def calibrate_batch(
     workers, scheduler : local processes (default: one per core), or a Dask scheduler's address
     """
     require_free(out, overwrite=overwrite)
+    sources = responses.values() if isinstance(responses, dict) else [responses]
+    for source in (*sources, items, persons, model):
+        if isinstance(source, str | Path) and Path(source).is_file():
+            _require_outside(Path(source), Path(out))
     resolved = ModelSpec.resolve(model, **spec)
     groups = read_groups(responses, by, items, persons, resolved)
     waiting_room = unfinished_folder(out)
-    settings = to_json([dict(resolved), report], fallback=lambda anchors: anchors.digest).decode()
+    anchors = resolved.anchors and resolved.anchors.digest
+    settings = dict(resolved) | {"anchors": anchors, "report": report}
     stored = {
         name: waiting_room / task_file([name, responses_digest(data), settings])
         for name, data in groups.items()
@@ -145,6 +149,14 @@ def run_batch_file(path: str | Path, out: str | Path, **options: Any) -> BatchRe
         report=batch.report,
         **options,
     )
+
+
+def _require_outside(source: Path, out: Path) -> None:
+    if source.resolve().is_relative_to(out.resolve()):
+        raise InputError(
+            f"{out} holds the input {source}, and a group's folder could replace it. "
+            "Give the batch a folder of its own."
+        )
 
 
 def _calibrate(spec: ModelSpec, report: bool, responses: Responses) -> bytes:

@@ -67,7 +67,7 @@ class Outcome:
         error, covered = self.estimate - self.truth, self.covered
         return [
             {
-                "level": value,
+                "level": int(value),
                 "n": here.sum(),
                 "error": error[here].sum(),
                 "squared_error": (error[here] ** 2).sum(),

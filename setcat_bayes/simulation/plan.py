@@ -2,9 +2,10 @@
 
 import hashlib
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from itertools import product
+from numbers import Real
 from pathlib import Path
 from typing import Any, Literal
 
@@ -100,6 +101,8 @@ class _Kind:
 
 def make_plan(values: Mapping[str, Any], source: str, folder: Path) -> Plan:
     """Check a study's keys. Paths among them start from ``folder``."""
+    if values.get("kind") == "batch":
+        raise InputError(f"{source} is a batch. Run it with setcat simulate, or calibrate_batch.")
     study = StudyFile.checked(values, source)
     bank, test = _bank_and_test(study, source, folder)
     kind = _kind(study, bank, source)
@@ -146,7 +149,7 @@ def _kind(study: StudyFile, bank: Bank | None, source: str) -> _Kind:
 
 def _varied(conditions: Table, source: str) -> dict[str, list[Any]]:
     """The levels of each key. TOML reads ``bank.items`` as a table within the table."""
-    varied = {}
+    varied: Table = {}
     for key, value in conditions.items():
         nested = key in ("bank", "field_trial") and isinstance(value, dict)
         varied |= {f"{key}.{inner}": value[inner] for inner in value} if nested else {key: value}
@@ -160,8 +163,8 @@ def _varied(conditions: Table, source: str) -> dict[str, list[Any]]:
     return varied
 
 
-def _labels(levels: list[Any]) -> list[Any]:
-    if all(type(level) in (int, float) for level in levels):
+def _labels(levels: Sequence[Any]) -> list[Any]:
+    if all(isinstance(level, Real) and not isinstance(level, bool) for level in levels):
         return list(levels)
     return [
         level if isinstance(level, str) else to_json(level, fallback=str).decode()

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
 import matplotlib as mpl
 import numpy as np
@@ -82,7 +83,9 @@ def _colour(place: int) -> tuple[float, ...]:
 
 
 def _add_legend(figure: Figure) -> None:
-    lines = {line.get_label(): line for axes in figure.axes for line in axes.containers}
+    lines: dict[Any, Any] = {
+        line.get_label(): line for axes in figure.axes for line in axes.containers
+    }
     figure.legend(lines.values(), lines.keys(), loc="outside right center", frameon=False)
 
 

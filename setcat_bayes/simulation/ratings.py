@@ -22,11 +22,11 @@ ANSWERS_AT_ONCE = 100_000
 class Classes(Settings):
     """The ``[people]`` of a rating study."""
 
-    ratees: int = Field(50, ge=1)
-    classes: int = Field(4, ge=1)  # per ratee
-    class_size: int = Field(20, ge=1)
-    ratees_per_rater: int = Field(4, ge=1)
-    anonymous: float = Field(0.0, ge=0, le=1)  # the share of raters
+    ratees: int = Field(default=50, ge=1)
+    classes: int = Field(default=4, ge=1)  # per ratee
+    class_size: int = Field(default=20, ge=1)
+    ratees_per_rater: int = Field(default=4, ge=1)
+    anonymous: float = Field(default=0.0, ge=0, le=1)  # the share of raters
     proficiency: float | Literal["population"] = "population"  # a number holds for every ratee
     outlier: float | None = None  # the proficiency of one ratee, who is also reported alone
     centre_harshness: bool = False  # make the true harshness sum to zero

@@ -9,6 +9,7 @@ import pandas as pd
 from pydantic_core import to_json
 
 from setcat_bayes import __version__
+from setcat_bayes.bank import Bank
 from setcat_bayes.data import write_csv
 from setcat_bayes.errors import NotConvergedError
 from setcat_bayes.files import new_folder, require_free
@@ -102,7 +103,7 @@ def simulate(
         )
     record = {
         "version": __version__,
-        "study": values,
+        "study": {key: repr(v) if isinstance(v, Bank) else v for key, v in values.items()},
         "seed": plan.seed,
         "replications": plan.replications,
         "bank_digest": plan.bank and plan.bank.digest,

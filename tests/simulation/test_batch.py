@@ -89,6 +89,21 @@ def test_every_group_gets_its_own_folder_inside_the_output(tmp_path, monkeypatch
     assert {path.name for path in (tmp_path / "out").iterdir()} == {*folders, "batch.csv"}
 
 
+def test_a_batch_takes_a_bank_as_anchors(tmp_path, monkeypatch):
+    monkeypatch.setattr(batch, "calibrate", CountingFit)
+    groups = {"no": answers(["no"])[0]}
+    results = calibrate_batch(groups, tmp_path / "out", anchors=generate_bank(5), **QUIET)
+    assert results.table["status"].tolist() == ["done"]
+
+
+def test_a_groups_folder_never_replaces_its_input(tmp_path):
+    source = tmp_path / "no" / "responses.csv"
+    source.parent.mkdir()
+    answers(["no"])[0].to_csv(source, index=False)
+    with pytest.raises(InputError, match="holds the input"):
+        calibrate_batch({"no": source}, tmp_path, overwrite=True, **QUIET)
+
+
 @pytest.mark.parametrize(("people", "status", "word"), [(1, 2, "too few"), (2, 3, "R-hat")])
 def test_a_failed_group_is_named_and_the_others_finish(
     setcat, tmp_path, monkeypatch, people, status, word

@@ -32,9 +32,8 @@ def test_the_demo_recovers_the_truth_and_its_files_work(setcat, tmp_path, monkey
     reliabilities = re.findall(r"\b(?:delta|theta|gamma|b) +\d+ +\S+ +(\S+)", printed)
     assert len(reliabilities) == 6
     assert min(map(float, reliabilities)) > 0.8
-    for path in re.findall(r"setcat serve (\S+)", printed):
-        assert load_test(path).length in (6, 12)
-    assert printed.rstrip().endswith("setcat serve setcat-demo/survey-test.toml")
+    served = re.findall(r"setcat serve (\S+)", printed)
+    assert [load_test(path).length for path in served] == [6, 12]
     for name in ("ratings", "survey"):
         assert (tmp_path / "setcat-demo" / name / "report.html").exists()
     study = simulate("setcat-demo/study.toml", replications=1, workers=1, progress=False)
