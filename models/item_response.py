@@ -43,10 +43,12 @@ def two_parameter_model(person, item, score, dimension):
 
         slope_mean = pm.LogNormal("slope_mean", 0.1, 0.5)
         slope_sd = pm.LogNormal("slope_sd", -1, 0.75)
-        a = pm.StudentT("a", nu=7, mu=slope_mean, sigma=slope_sd, shape=n_items)
+        w = pm.StudentT("w", nu=7, mu=slope_mean, sigma=slope_sd, shape=n_items)
+        a = pm.Deterministic("a", w + 0.6 * pt.maximum(w - slope_mean, 0) ** 2 / slope_mean)
         intercept_mean = pm.Normal("intercept_mean", 0, 2)
         intercept_sd = pm.LogNormal("intercept_sd", 0, 0.7)
-        d = pm.StudentT("d", nu=7, mu=intercept_mean, sigma=intercept_sd, shape=n_items)
+        unit = pt.sqrt(0.2 + 0.8 * a**2)
+        d = pm.StudentT("d", nu=7, mu=intercept_mean * unit, sigma=intercept_sd * unit)
 
         eta = a[item] * theta[person, dimension[item]]
         intercepts = pt.stack([pt.zeros_like(d), d], axis=1)[item]

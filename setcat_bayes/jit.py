@@ -1,12 +1,14 @@
 """The one way in which numba kernels are compiled and cached."""
 
 import hashlib
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
 from typing import Any, cast
 
 import numba
+from numba.core import event
 
 _FINGERPRINT = "source_fingerprint"
 
@@ -39,6 +41,23 @@ def kernel[F: Callable[..., Any]](**options: Any) -> Callable[[F], F]:
 def source_fingerprint(compiled: Callable[..., Any]) -> str:
     """A digest of a kernel's file and of all the kernels that it imports."""
     return str(getattr(compiled, _FINGERPRINT))
+
+
+@contextmanager
+def on_first_compile(action: Callable[[], None]) -> Iterator[None]:
+    """Call ``action`` once, if in the block numba compiles instead of loading from its cache."""
+    pending = [action]
+
+    class Listener(event.Listener):
+        def on_start(self, _: Any) -> None:
+            if pending:
+                pending.pop()()
+
+        def on_end(self, _: Any) -> None:
+            pass
+
+    with event.install_listener("numba:compile", Listener()):
+        yield
 
 
 @cache

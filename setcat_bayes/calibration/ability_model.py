@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 import pymc as pm
 import pytensor.tensor as pt
+from scipy import special
 
 from setcat_bayes.bank import Parameters
 from setcat_bayes.calibration.anchors import Anchors
@@ -25,7 +26,7 @@ from setcat_bayes.calibration.kernels.marginal_answers import marginal_answers_l
 from setcat_bayes.calibration.loadings import Loadings
 from setcat_bayes.calibration.population import Population
 from setcat_bayes.calibration.spec import ModelSpec
-from setcat_bayes.calibration.steps import Steps
+from setcat_bayes.calibration.steps import Part, Steps
 from setcat_bayes.data import Responses
 
 NODES = (16, 24, 32, 48, 64, 96, 128, 192, 256, 384)  # on each dimension's grid, by resolution
@@ -61,19 +62,35 @@ class AbilityModel(Declaration):
         steps = Steps.of(responses, ~held, ~held)
         part = steps.locations
         intercepts = shared(self.anchors.intercepts.ravel())
-        information = np.zeros(len(held))
+        slopes = self._declare_slopes(0.6 * np.bincount(part.item, part.information, len(held)))
+        guessing = self._declare_guessing()
         if not held.all():
-            dim = self.dimension("free_item", responses.item.ids[~held])
-            locations = self.item_effects("intercept", dim, part.guess, part.information)
-            intercepts += linear(part.matrix, locations)
-            information[part.item] = part.information
+            intercepts += linear(part.matrix, self._declare_locations(part, slopes, guessing))
         if steps.pattern_labels:
             guess = steps.contrasts.guess
             intercepts += declare_contrasts(self, steps, responses.item.ids, guess, per_item=True)
         category = self.dimension("category", range(1, responses.n_categories.max()))
         pm.Deterministic("d", intercepts.reshape((len(held), -1))[:, 1:], dims=("item", category))
         self.kept["intercepts"] = intercepts
-        return [self._declare_slopes(0.6 * information), intercepts, self._declare_guessing()]
+        return [slopes, intercepts, guessing]
+
+    def _declare_locations(self, part: Part, slopes: Tensor, guessing: Tensor) -> Tensor:
+        ids = self.responses.item.ids
+        dim = self.dimension("free_item", ids[part.item])
+        by_item = picker(np.nonzero(self.loadings.pattern)[0], len(ids)).T.tocsr()[part.item]
+        slope = linear(by_item, slopes)
+        # An intercept is slope times difficulty, so steeper items' intercepts spread wider.
+        unit = pt.sqrt(0.2 + 0.8 * slope**2)
+        three = np.array(self.loadings.models)[part.item] == "3pl"
+        if not three.any():
+            return self.item_effects("intercept", dim, part.guess, part.information, unit=unit)[0]
+        chance = linear(picker(part.item, len(ids)), guessing)
+        ridge, width = _guessing_ridge(part, three, slope, chance)
+        guess = np.where(three, 0.0, part.guess)
+        distance, _ = self.item_effects(
+            "intercept", dim, guess, part.information, shift=-ridge / width, unit=unit / width
+        )
+        return ridge + width * distance
 
     def _declare_slopes(self, information: Floats) -> Tensor:
         loadings, ids = self.loadings, self.responses.item.ids
@@ -83,7 +100,9 @@ class AbilityModel(Declaration):
             labels = [f"{ids[item[n]]}, {loadings.dimensions[dimension[n]]}" for n in own]
             dim = self.dimension("loading", labels)
             guess = 1 / loadings.pattern.sum(axis=1)[item[own]]
-            free = self.item_effects("slope", dim, guess, information[item[own]])
+            free, typical = self.item_effects("slope", dim, guess, information[item[own]])
+            # Slopes are skewed to the right, yet a log scale would hide a negative one.
+            free += 0.6 * pt.maximum(free - typical, 0) ** 2 / typical
             slopes += linear(picker(own, len(item)).T, free)
         if len(used := np.flatnonzero(loadings.common.any(axis=0))):
             dim = self.dimension("rasch_dimension", [loadings.dimensions[d] for d in used])
@@ -196,3 +215,20 @@ class AbilityModel(Declaration):
             "position_centre": self.layout.position_centre,
             "regression": self.population.regression,
         }
+
+
+def _guessing_ridge(part: Part, three: Any, slope: Tensor, chance: Tensor) -> tuple[Tensor, Tensor]:
+    """Where a 3PL item's share of right answers puts its intercept, and how loosely.
+
+    That depends on slope and guessing along a curved ridge, which widens as guessing nears the
+    share. Sampling the distance from the ridge straightens it, and leaves the posterior as it is.
+    """
+    share = special.expit(part.guess)
+    noise = (share * (1 - share)) ** 2 / (part.information + 1)  # about the share's variance
+    right, mask = shared(share), shared(three)
+    gap = right - chance
+    known = (gap + pt.sqrt(gap**2 + 4 * shared(noise))) / 2
+    flattening = pt.sqrt(1 + 0.35 * slope**2)  # of a logit that is averaged over people
+    ridge = flattening * pt.log(known / (1 - right))
+    width = flattening * right * ((1 - right) / known + 1)
+    return mask * ridge, mask * width + 1 - mask

@@ -173,17 +173,23 @@ class Declaration(ABC):
         return self.free(variable, np.zeros(len(guess)))
 
     def item_effects(
-        self, name: str, dim: str, guess: Floats, information: Floats, shift: Tensor = 0.0
-    ) -> Tensor:
-        """One effect an item, around a learnt ``<name>_mean`` with a learnt ``<name>_sd``."""
+        self,
+        name: str,
+        dim: str,
+        guess: Floats,
+        information: Floats,
+        *,
+        shift: Tensor = 0.0,
+        unit: Tensor = 1.0,
+    ) -> tuple[Tensor, Tensor]:
+        """One effect an item, and the learnt ``<name>_mean``; its scale is ``<name>_sd``."""
         mean, sd = (
             self.declare(key, prior=prior, keep=prior.value is None)
             for key in (f"{name}_mean", f"{name}_sd")
             for prior in [self.prior(key, len(guess))]
         )
-        return self.effects(
-            f"free_{name}", dim, mean + shift, sd, guess, information, heavy_tails=True
-        )
+        centre, scale, label = mean * unit + shift, sd * unit, f"free_{name}"
+        return self.effects(label, dim, centre, scale, guess, information, heavy_tails=True), mean
 
     def publish(self, name: str, flat: Tensor, *dims: str, keep: bool = True) -> None:
         """Give a flat vector a name and labels in the model."""

@@ -12,7 +12,7 @@ from setcat_bayes.calibration.chains import Run
 from setcat_bayes.calibration.declaration import Declaration
 from setcat_bayes.calibration.density import Density
 from setcat_bayes.calibration.gaussian import Gaussian
-from setcat_bayes.calibration.quadrature_check import N_POINTS, InaccurateError, Quadrature
+from setcat_bayes.calibration.quadrature_check import InaccurateError, Quadrature
 from setcat_bayes.calibration.rating_model import RatingModel
 from setcat_bayes.calibration.spec import ModelSpec
 from setcat_bayes.data import Responses
@@ -61,7 +61,7 @@ def infer(
 ) -> Inference:
     """Fit the model of ``spec``, or a ``declaration`` that a user may have added to."""
     # Chains are the parallel work; one thread each also keeps sums in one order.
-    with threadpool_limits(1), progress.compiling():
+    with threadpool_limits(1):
         fitter = _Fitter(spec, progress)
         model = declaration or declare(responses, spec)
         try:
@@ -102,15 +102,11 @@ class _Fitter:
         gaussian = quadrature.find_mode(self.rng)
         if len(density) <= HESSIAN_LIMIT[method]:
             gaussian = gaussian.with_curvature(density)
-        while True:
-            run = self._approximate(quadrature, gaussian) if method == "laplace" else None
-            method = "nuts" if run is None else method
-            run, converged = self._sample(density, gaussian) if run is None else (run, True)
-            points = run.points[:: max(1, len(run.points) // N_POINTS)]
-            if not (quadrature.refine(points) | quadrature.allow_for_remainder(points)):
-                self.checks["quadrature_error"] = quadrature.error
-                return self._result(density, method, run, converged)
-            self.progress.say("The draws call for a finer quadrature: drawing again.")
+        while method == "laplace" and (run := self._approximate(quadrature, gaussian)):
+            if not quadrature.adjust_to(run.points):
+                return self._result(density, method, run, True, quadrature)
+        run, converged = self._sample(density, gaussian, quadrature)
+        return self._result(density, "nuts", run, converged, quadrature)
 
     def _centre(self, density: Density) -> Gaussian:
         """A starting point for joint sampling, with the effects centred near the posterior."""
@@ -137,25 +133,41 @@ class _Fitter:
         )
         return None
 
-    def _sample(self, density: Density, gaussian: Gaussian) -> tuple[Run, bool]:
+    def _sample(
+        self, density: Density, gaussian: Gaussian, quadrature: Quadrature | None = None
+    ) -> tuple[Run, bool]:
         sampling = self.spec.sampling
         attempts = [*[nuts.WHITENED] * (gaussian.root is not None), nuts.QUICK, *nuts.CAREFUL]
         while True:
-            attempt = attempts.pop(0)
+            attempt = attempts[0]
             run = nuts.sample(density, gaussian, sampling, attempt, self.rng, self.progress)
             calm = run.divergences <= attempt.tolerated * np.prod(run.shape)
             converged = bool(calm and nuts.meets_targets(run, sampling))
-            if converged or not attempts or (calm and attempt in nuts.CAREFUL):
+            # Even a failed attempt shows how far the draws reach, and it is cheaper to learn early.
+            refined = quadrature is not None and quadrature.adjust_to(run.points)
+            if not (converged or len(attempts) == 1 or (calm and attempt in nuts.CAREFUL)):
+                attempts = [later for later in attempts[1:] if calm or later in nuts.CAREFUL]
+                if not calm:
+                    self.note(f"{run.divergences} of the draws diverged: trying smaller steps.")
+            elif refined:
+                self.progress.say("The draws call for a finer quadrature: drawing again.")
+            else:
                 self.checks |= {
                     "target_accept": attempt.target_accept,
                     "max_depth": attempt.maxdepth,
                 }
                 return run, converged
-            if not calm:
-                self.note(f"{run.divergences} of the draws diverged: trying smaller steps.")
-                attempts = [later for later in attempts if later in nuts.CAREFUL]
 
-    def _result(self, density: Density, method: str, run: Run, converged: bool) -> Inference:
+    def _result(
+        self,
+        density: Density,
+        method: str,
+        run: Run,
+        converged: bool,
+        quadrature: Quadrature | None = None,
+    ) -> Inference:
+        if quadrature is not None:
+            self.checks["quadrature_error"] = quadrature.error
         ess, rhat = run.worst
         record = {
             "converged": converged,

@@ -44,7 +44,7 @@ class Attempt:
 # Partly centred, and better still whitened by their Hessian, most posteriors are so near a standard
 # normal that a quarter turn of a few steps gives an almost independent draw. Longer paths make
 # means antithetic, which does nothing for the spreads that R-hat also compares.
-WHITENED = Attempt(60, 0.68, maxdepth=2, gaussian_step=0.8, least_efficiency=0.15)
+WHITENED = Attempt(60, 0.68, maxdepth=2, gaussian_step=0.8, least_efficiency=0.08)
 QUICK = Attempt(100, 0.75, maxdepth=3, gaussian_step=0.55, least_efficiency=0.06)
 CAREFUL = (Attempt(150, 0.8), Attempt(300, 0.93), Attempt(400, 0.99, tolerated=0.001))
 

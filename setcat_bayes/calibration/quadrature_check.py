@@ -56,6 +56,11 @@ class Quadrature:
         self._values(points[:0], self.level, self.remainder)
         return before != self.remainder
 
+    def adjust_to(self, draws: Floats) -> bool:
+        """Check both kinds of error at some of ``draws``; say whether anything had to change."""
+        points = draws[:: max(1, len(draws) // N_POINTS)]
+        return self.refine(points) | self.allow_for_remainder(points)
+
     def find_mode(self, rng: np.random.Generator) -> Gaussian:
         """The mode, at a resolution that is fine enough around it, with the model centred on it."""
         density = self.density

@@ -157,7 +157,8 @@ class RatingModel(Declaration):
         if not held.all():
             dim = self.dimension("free_item", ids[~held])
             shift = 0.0 if rater_mean is None else rater_mean
-            delta = self.item_effects("delta", dim, -self.start.locations, part.information, shift)
+            guess = -self.start.locations
+            delta, _ = self.item_effects("delta", dim, guess, part.information, shift=shift)
             seen -= linear(part.matrix, delta)
             if steps.pattern_labels:
                 guess = self.start.contrasts

@@ -24,7 +24,7 @@ from setcat_bayes.errors import InputError
 from setcat_bayes.irt.response import Floats, Indices
 
 ALPHA = 0.05
-MIN_EFFECT = 0.47
+MIN_EFFECT = 0.45
 MOST_GROUPS = 200
 FEWEST_ANSWERS = 10  # from one group to one item
 _LARGE = 0.64  # logits: 1.5 on the delta scale of ETS

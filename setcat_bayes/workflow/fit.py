@@ -18,6 +18,7 @@ from setcat_bayes.progress import Progress
 from setcat_bayes.scoring import score_persons
 from setcat_bayes.scoring.rating_tables import RatingScores, rating_scores
 from setcat_bayes.workflow import folder, people, published, wording
+from setcat_bayes.workflow.rehearsal import alongside_compiling
 
 if TYPE_CHECKING:
     import pymc as pm
@@ -51,7 +52,9 @@ class Fit:
         from setcat_bayes.calibration import results
         from setcat_bayes.calibration.inference import infer
 
-        inference = infer(responses, spec, progress, declaration)
+        # A silent fit is usually one of many, on a machine that has no core to spare.
+        with alongside_compiling(progress, wanted=progress.shown):
+            inference = infer(responses, spec, progress, declaration)
         fitted = results.to_bank(inference, responses)
         packages = ("setcat-bayes", "pymc", "pytensor", "nutpie", "numba", "numpy")
         record = inference.record | {
