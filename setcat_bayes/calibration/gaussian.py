@@ -54,6 +54,7 @@ class Gaussian:
     def whitened(self, density: Density) -> Callable[[Floats], tuple[float, Floats]]:
         """The density as a function of ``z``."""
 
+        @np.errstate(all="ignore")  # a wild proposal may overflow, and is then rejected
         def logp(z: Floats) -> tuple[float, Floats]:
             value, gradient = density(self.point(z))
             gradient *= self.scale
