@@ -27,10 +27,10 @@ RATING_KEYS = ("thresholds", "facets")
 class Sampling(Settings):
     """When sampling has succeeded, and the budget for getting there."""
 
-    chains: int = Field(4, ge=2, le=64)
-    min_ess: float = Field(400, ge=10)
-    max_rhat: float = Field(1.01, gt=1, le=1.2)
-    max_draws: int = Field(8000, ge=20, le=100_000)  # per chain and attempt
+    chains: int = Field(default=4, ge=2, le=64)
+    min_ess: float = Field(default=400, ge=10)
+    max_rhat: float = Field(default=1.01, gt=1, le=1.2)
+    max_draws: int = Field(default=8000, ge=20, le=100_000)  # per chain and attempt
     path: Literal["auto", "marginal", "joint"] = "auto"
 
 
@@ -58,7 +58,7 @@ class ModelSpec(Settings):
     exclude: Names = ()
     priors: dict[str, Prior] = Field(default_factory=dict)
     method: Literal["nuts", "laplace"] = "nuts"
-    seed: int = Field(1, ge=0, lt=2**63)
+    seed: int = Field(default=1, ge=0, lt=2**63)
     sampling: Sampling = Field(default_factory=Sampling)
     data: DataSpec = Field(default_factory=DataSpec)
 

@@ -65,7 +65,12 @@ class Steps:
             (entries[0], (entries[1].astype(int), entries[2].astype(int))),
             shape=(counts.size, len(item)),
         )
-        arrays = np.array(guess), np.array(information), np.array(item, int), np.array(order, int)
+        arrays = (
+            np.array(guess),
+            np.array(information),
+            np.array(item, np.int64),
+            np.array(order, np.int64),
+        )
         locations, contrasts = (
             Part(matrix[:, np.flatnonzero(chosen)], *(values[chosen] for values in arrays))
             for chosen in (arrays[3] == 0, arrays[3] > 0)

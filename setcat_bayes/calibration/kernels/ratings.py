@@ -239,7 +239,7 @@ def marginal_rating_logp(
     uses, weight, prior = np.zeros(table.shape), np.empty(n_nodes), 1.0 / (sd * sd)
     most = 0
     for i in range(n_raters):
-        most = max(most, np.int64(rater_start[i + 1]) - np.int64(rater_start[i]))
+        most = max(most, int(np.int64(rater_start[i + 1] - rater_start[i])))
     residual = np.empty((most, n_nodes))
     total = 0.0
     for i in range(n_raters):
