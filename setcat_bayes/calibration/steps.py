@@ -43,46 +43,37 @@ class Steps:
 
     @classmethod
     def of(cls, responses: Responses, free: Mask, free_shape: Mask) -> Self:
-        counts, n_categories = category_counts(responses), responses.n_categories
+        """``free`` items get a location, and those with a ``free_shape`` contrasts too."""
+        counts, sizes = category_counts(responses), responses.n_categories
         width = counts.shape[1]
-        rows, columns, weights, guess, information, item, order = ([] for _ in range(7))  # type: ignore[var-annotated]
-        for j in np.flatnonzero(free):
-            seen = counts[j, : n_categories[j]]
-            basis = _basis(len(seen) - 1)[:, : None if free_shape[j] else 1]
-            scores = np.vstack([np.zeros(basis.shape[1]), basis.cumsum(axis=0)])
-            share = (seen + 0.5) / (seen + 0.5).sum()
-            category, m = np.indices(scores.shape).reshape(2, -1)
-            rows.append(j * width + category)
-            columns.append(len(item) + m)
-            weights.append(scores.ravel())
-            guess += list(np.diff(np.log(share)) @ basis / (basis**2).sum(axis=0))
-            spread = share @ scores**2 - (share @ scores) ** 2
-            information += list(_UNEXPLAINED * seen.sum() * spread)
-            item += [j] * basis.shape[1]
-            order += range(basis.shape[1])
-        entries = [np.concatenate([[], *pieces]) for pieces in (weights, rows, columns)]
-        matrix = sparse.csc_array(
-            (entries[0], (entries[1].astype(int), entries[2].astype(int))),
-            shape=(counts.size, len(item)),
-        )
-        arrays = (
-            np.array(guess),
-            np.array(information),
-            np.array(item, np.int64),
-            np.array(order, np.int64),
-        )
+        estimated = np.where(free_shape, sizes - 1, 1) * free
+        item, order = np.nonzero(np.arange(width - 1) < estimated[:, None])
+        # What one unit of each parameter adds to its item's steps, and so to its intercepts.
+        steps = _basis(order, sizes[item] - 1, width - 1)
+        present = np.arange(width) < sizes[item, None]
+        scores = np.pad(steps.cumsum(axis=1), ((0, 0), (1, 0))) * present
+        rows = (item[:, None] * width + np.arange(width)).ravel()
+        places = rows, np.arange(len(item)).repeat(width)
+        matrix = sparse.csc_array((scores.ravel(), places), shape=(counts.size, len(item)))
+        matrix.eliminate_zeros()
+
+        smoothed = counts[item] + 0.5
+        guess = (np.diff(np.log(smoothed)) * steps).sum(axis=1) / (steps**2).sum(axis=1)
+        share = smoothed * present / (smoothed * present).sum(axis=1, keepdims=True)
+        variance = (share * scores**2).sum(axis=1) - (share * scores).sum(axis=1) ** 2
+        information = _UNEXPLAINED * counts[item].sum(axis=1) * variance
         locations, contrasts = (
-            Part(matrix[:, np.flatnonzero(chosen)], *(values[chosen] for values in arrays))
-            for chosen in (arrays[3] == 0, arrays[3] > 0)
+            Part(matrix[:, chosen], guess[chosen], information[chosen], item[chosen], order[chosen])
+            for chosen in (np.flatnonzero(order == 0), np.flatnonzero(order > 0))
         )
-        kinds, pattern = np.unique(
-            n_categories[contrasts.item] * width + contrasts.order, return_inverse=True
-        )
+        kind = sizes[contrasts.item] * width + contrasts.order
+        kinds, pattern = np.unique(kind, return_inverse=True)
         labels = [f"{kind % width} of {kind // width} categories" for kind in kinds]
         return cls(locations, contrasts, pattern, labels)
 
 
-def _basis(n_steps: int) -> Floats:
-    """(step, parameter): a column of ones, then the contrasts."""
-    angles = np.pi * np.outer(np.arange(n_steps) + 0.5, np.arange(n_steps)) / n_steps
-    return np.where(np.arange(n_steps) == 0, 1.0, np.sqrt(2 / n_steps) * np.cos(angles))
+def _basis(order: Indices, n_steps: Indices, width: int) -> Floats:
+    """One row for each parameter: ones for order 0, else a cosine; zero past the item's steps."""
+    order, n_steps, step = order[:, None], n_steps[:, None], np.arange(width)
+    cosine = np.sqrt(2 / n_steps) * np.cos(np.pi * order * (step + 0.5) / n_steps)
+    return np.asarray(np.where(order == 0, 1.0, cosine) * (step < n_steps))

@@ -97,7 +97,7 @@ def _replicate(task: tuple[str, str, int, int]) -> dict[str, pd.DataFrame]:
         )
     posterior, rows = fit.draws()["posterior"], []
     for (name, place), value in truth.items():
-        draws = np.asarray(posterior[name])[(..., *place)].ravel()
+        draws = np.asarray(posterior[name]).T[place[::-1]].T.ravel()
         thinned = draws[np.linspace(0, len(draws) - 1, N_RANKS - 1).astype(int)]
         rows.append((name, int((thinned < value).sum())))
     ranks = pd.DataFrame(rows, columns=["parameter", "rank"])
