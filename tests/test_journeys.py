@@ -99,7 +99,7 @@ def test_an_evaluation_office(run, tmp_path):
     run("update autumn responses.csv --out spring --no-report")
     scores = pd.read_csv("spring/ratees.csv", index_col="ratee").loc[theta.index]
     assert theta.between(scores["lower"], scores["upper"]).sum() >= 10
-    assert not pd.read_csv("spring/items.csv")["drifted"].any()
+    assert pd.read_csv("spring/items.csv")["drifted"].sum() <= 1  # twelve tests at the 1% level
 
 
 def test_an_assessment_team(run, tmp_path):

@@ -57,7 +57,7 @@ class Declaration(ABC):
     """A declared model. If ``marginal``, its crowd (people or raters) is integrated out."""
 
     def __init__(self, priors: Mapping[str, Prior], *, marginal: bool) -> None:
-        self.model = pm.Model(check_bounds=False)
+        self.model = pm.Model()
         self.marginal = marginal
         self.kept: dict[str, Tensor] = {}  # stored for every draw
         self.crowd: dict[str, Tensor] = {}  # too many to store: summed into moments

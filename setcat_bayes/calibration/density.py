@@ -129,10 +129,12 @@ class Density:
 def _compile(outputs: list[Tensor], values: list[Tensor], data: list[Tensor]) -> Callable[..., Any]:
     arguments = [source.type() for source in data]
     logp, *others = graph_replace(outputs, dict(zip(data, arguments, strict=True)))
+    # A wild proposal must get a density of zero, not stop the run.
+    rewrites = NUMBA.provided_optimizer.including("local_check_parameter_to_ninf_switch")
     function = pytensor.function(
         [*values, *arguments],
         [logp, *pytensor.grad(logp, values), *others],
-        mode=Mode(_ThreadLinker(), NUMBA.provided_optimizer),
+        mode=Mode(_ThreadLinker(), rewrites),
         on_unused_input="ignore",
     )
     return function.vm.jit_fn

@@ -67,10 +67,10 @@ def uniformity(ranks: pd.DataFrame) -> pd.DataFrame:
 
     def tests(part: pd.DataFrame) -> pd.Series:
         normal = stats.norm.ppf((np.arange(N_RANKS) + 0.5) / N_RANKS)
-        scores, root = normal[part["rank"]], np.sqrt(len(part))
-        shift = scores.mean() / normal.std() * root
-        spread = ((scores**2).mean() - normal.var()) / (normal**2).std() * root
-        p_shift, p_spread = 2 * stats.norm.sf(np.abs([shift, spread]))
+        scores = normal[part["rank"]] / normal.std()
+        p_shift = 2 * stats.norm.sf(abs(scores.sum()) / np.sqrt(len(part)))
+        below = stats.chi2.cdf((scores**2).sum(), len(part))
+        p_spread = 2 * min(below, 1 - below)
         return pd.Series({"n": len(part), "p_shift": p_shift, "p_spread": p_spread})
 
     return ranks.groupby(["model", "path", "parameter"], sort=False).apply(tests).reset_index()

@@ -1,6 +1,7 @@
 """Continuous calibration: join a new wave to the earlier data, on the earlier scale."""
 
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -27,6 +28,7 @@ from setcat_bayes.workflow.fit import Fit
 from setcat_bayes.workflow.published import RETIRED
 
 DRIFT_ALPHA = 0.01
+_ROLES = ("person", "rater", "ratee", "evaluation", "item", "score", "position", "seconds")
 
 
 def update(
@@ -46,13 +48,17 @@ def update(
     """
     before = earlier if isinstance(earlier, Fit) else Fit.load(earlier)
     resolved = ModelSpec.resolve(before.spec, **spec)
-    later = read_responses(
-        responses,
-        items=items,
-        persons=persons,
-        spec=reading_spec(resolved),
-        scales=before.bank.scale_of,
+    read = partial(
+        read_responses, responses, items=items, persons=persons, scales=before.bank.scale_of
     )
+    try:
+        later = read(spec=reading_spec(resolved))
+    except InputError as error:
+        # The first file may have had its own names for the columns, and the wave the standard ones.
+        inherited = dict.fromkeys(set(_ROLES) - set(dict(spec.get("data") or {})))
+        if "has no column" not in str(error):
+            raise
+        later = read(spec=reading_spec(resolved).model_copy(update=inherited))
     later = later.without(later.item.ids.intersection(resolved.exclude))
     if not later.item.ids.isin(before.bank.items).any():
         raise InputError(

@@ -102,8 +102,10 @@ def test_laplace_is_within_its_stated_limits_or_gives_way():
     trees = quick.posterior["posterior"], exact.posterior["posterior"]
     assert_alike(*trees, ["a", "d", "corr"], mean=0.25, sd=0.15)
 
-    tiny = simulate_answers(generate_bank(6, dimensions=2, seed=7), 25, seed=8)
-    fallen = fit(tiny.responses, items=tiny.items, method="laplace")
+    # Guessing bends the posterior so far that the check's own paths run wild.
+    bent = simulate_answers(generate_bank(8, model="3pl", slope_sd=0.5, seed=7), 3000, seed=8)
+    brief = {"chains": 2, "min_ess": 50, "max_rhat": 1.1}
+    fallen = fit(bent.responses, model="3pl", method="laplace", sampling=brief)
     assert fallen.sampling["method"] == "nuts"
     assert any("running NUTS instead" in note for note in fallen.sampling["notes"])
 
