@@ -1,6 +1,6 @@
 """Time `setcat calibrate --no-report` beside other programs, whole process, as Markdown.
 
-    python benchmarks/calibration.py peers --mirt PYTHON [--pymc] [--stan "COMMAND" [--patience N]]
+    python benchmarks/calibration.py peers --mirt PYTHON [--pymc] [--stan "COMMAND"]
     python benchmarks/calibration.py shapes
     python benchmarks/calibration.py scale
 
@@ -10,14 +10,10 @@ finds CmdStan. Caches are first warmed on other data.
 
 import argparse
 import json
-import os
 import re
 import shlex
-import signal
-import subprocess
 import sys
 import tempfile
-import threading
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -98,30 +94,9 @@ def peers(options: argparse.Namespace, scratch: Path) -> None:
     for name in (name for name in ("tks_main", "set_bank") if name in names):
         for engine, interpreter in engines.items():
             if interpreter:
-                command = *interpreter, SHARED / "peers/bayes_baselines.py", engine, data / name
-                seconds, bound = sampling_seconds(command, options.patience * per_400[name])
-                ratio = seconds / per_400[name]
-                print_row(
-                    f"`{name}`",
-                    engine,
-                    f"{bound}{seconds:.0f} s",
-                    f"{'> ' * bool(bound)}{ratio:.1f}",
-                )
-
-
-def sampling_seconds(command: tuple, patience: float) -> tuple[float, str]:
-    """A peer's time per 400 effective draws. Stan is given up on once it has sampled too long."""
-    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True}
-    with subprocess.Popen(list(map(str, command)), start_new_session=True, **pipes) as peer:
-        stop, output = threading.Timer(patience, os.killpg, (peer.pid, signal.SIGKILL)), ""
-        for line in peer.stdout:
-            output += line
-            if patience and "start processing" in line and not stop.is_alive():
-                stop.start()
-        stop.cancel()
-    if peer.returncode == -signal.SIGKILL:
-        return patience, "unfinished after "
-    return float(re.findall(r"(\d+) s of sampling per 400", output)[-1]), ""
+                run = timed(*interpreter, SHARED / "peers/bayes_baselines.py", engine, data / name)
+                seconds = float(re.findall(r"(\d+) s of sampling per 400", run.output)[-1])
+                print_row(f"`{name}`", engine, f"{seconds:.0f} s", f"{seconds / per_400[name]:.1f}")
 
 
 def shaped_data(scratch: Path) -> Iterator[tuple[str, Path, list[object]]]:
@@ -203,7 +178,6 @@ if __name__ == "__main__":
     parser.add_argument("--mirt", default=sys.executable)
     parser.add_argument("--pymc", action="store_true")
     parser.add_argument("--stan", default="")
-    parser.add_argument("--patience", type=float, default=0, help="stop Stan at N times our run")
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
         jobs[arguments.job](arguments, Path(folder))
