@@ -110,18 +110,18 @@ def shaped_data(scratch: Path) -> Iterator[tuple[str, Path, list[object]]]:
         ["--persons", pisa / "persons.csv", "--group", "country"],
     )
     tests = {
-        "1 dimension, 150 items": ({"n_items": 150}, 2500, 30),
+        "1 dimension, 150 items": ({"items": 150}, 2500, 30),
         "1 dimension, 5 items, 11 categories": (
-            {"n_items": 5, "model": "gpcm", "categories": 11},
+            {"items": 5, "model": "gpcm", "categories": 11},
             2000,
             None,
         ),
         "8 dimensions, 80 items, dense": (
-            {"n_items": 80, "dimensions": 8, "correlation": 0.5},
+            {"items": 80, "dimensions": 8, "correlation": 0.5},
             1500,
             None,
         ),
-        "3,000 items, 1% answered": ({"n_items": 3000, "dimensions": 2}, 10_000, 30),
+        "3,000 items, 1% answered": ({"items": 3000, "dimensions": 2}, 10_000, 30),
     }
     trials = {
         label: simulate_answers(generate_bank(**bank), people, length=length)
