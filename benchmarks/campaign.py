@@ -2,7 +2,7 @@
 
 python benchmarks/campaign.py coverage|extremes|stopping [--replications N] [--class-sizes N…]
 python benchmarks/campaign.py step [--peer-python PYTHON_WITH_MIRT]
-python benchmarks/campaign.py scale [--ratees N] [--raters N]
+python benchmarks/campaign.py scale [--ratees N] [--raters N] [--length N]
 """
 
 import argparse
@@ -20,9 +20,9 @@ import numpy as np
 import pandas as pd
 
 from setcat_bayes.bank import Bank
+from setcat_bayes.cat.respondents import possible_truth
 from setcat_bayes.simulation import generate_rating_bank
 from setcat_bayes.simulation.ratings import Classes, RatingWorld
-from setcat_bayes.simulation.respondents import possible_truth
 
 SHARED = Path(__file__).resolve().parents[2] / "shared"
 METHODS: dict[str, dict[str, Any]] = {
@@ -72,8 +72,7 @@ def replicate(
         campaign, given = world.administer({"length": 5, "seed": replication} | settings)
         for outcome in world.score(campaign, given, "bayes"):
             error = outcome.estimate - outcome.truth
-            covered = (outcome.lower <= outcome.truth) & (outcome.truth <= outcome.upper)
-            frame = pd.DataFrame({"error": error, "covered": covered})
+            frame = pd.DataFrame({"error": error, "covered": outcome.covered})
             frames.append(frame.assign(of=outcome.parameter, items=given.sum(axis=1).mean()))
     return pd.concat(frames).set_index("of")
 
@@ -174,12 +173,12 @@ def mirt_microseconds(python: str) -> float:
 
 
 def scale(options: argparse.Namespace) -> None:
-    """Each rater evaluates four ratees on ten items, from a bank with 200 posterior draws."""
+    """Each rater evaluates four ratees on items from a bank with 200 posterior draws."""
     rng = np.random.default_rng(options.seed)
     bank = uncertain(generate_rating_bank(100, interaction_sd=0.5, seed=rng), rng)
     people = Classes(ratees=options.ratees, class_size=options.raters // options.ratees)
     world = RatingWorld(bank, possible_truth(bank, rng), people, rng)
-    campaign, given = world.administer({"length": 10, "seed": 1})
+    campaign, given = world.administer({"length": options.length, "seed": 1})
     for scoring in ("bayes", "jml"):
         began, used = time.perf_counter(), time.process_time()
         theta = world.score(campaign, given, scoring)[0]
@@ -202,6 +201,7 @@ def main() -> None:
     parser.add_argument("--peer-python", help="an interpreter that has the package mirt")
     parser.add_argument("--ratees", type=int, default=5000)
     parser.add_argument("--raters", type=int, default=100_000)
+    parser.add_argument("--length", type=int, default=20, help="items an evaluation, in scale")
     options = parser.parse_args()
     jobs[options.job](options)
 

@@ -15,9 +15,10 @@ from setcat_bayes.cat.delivery import Delivery
 from setcat_bayes.cat.engine import Engine
 from setcat_bayes.cat.pace import TimeCosts
 from setcat_bayes.cat.pool import as_text
+from setcat_bayes.cat.respondents import Respondent, draw_abilities
 from setcat_bayes.cat.session import Estimate, Session
 from setcat_bayes.errors import InputError
-from setcat_bayes.irt.response import Floats, Indices, probabilities
+from setcat_bayes.irt.response import Floats, Indices
 from setcat_bayes.scoring.arrays import Items
 from setcat_bayes.scoring.persons import Scorer
 from setcat_bayes.scoring.priors import Backgrounds
@@ -253,24 +254,7 @@ class AdaptiveTest(Engine[AdaptiveSession]):
         return session
 
     def _rehearse(self, rng: np.random.Generator) -> None:
-        items, session = self._arrays, self.start()
-        theta = rng.multivariate_normal(self._prior[0], self._prior[1:], method="cholesky")
-        effects = np.append(rng.normal(0.0, items.testlet_sd), 0.0)[items.testlet]
-        eta = items.slopes @ theta + items.slopes.sum(axis=1) * effects
-        while (item := session.next_item()) is not None:
-            if (j := self.pool.index[item]) >= len(eta) or item in self.human_coded:
-                session.skip(item)
-                continue
-            shift = items.position_effect * (len(session._items) - self._centre)
-            chances = probabilities(
-                eta[j : j + 1] - shift,
-                np.array([j]),
-                items.intercepts,
-                items.n_categories,
-                items.guessing,
-            )[0, : items.n_categories[j] - 1]
-            category = int(chances.cumsum().searchsorted(rng.random()))
-            session.answer(item, self.pool.scales[j].code_for(category))
+        Respondent(self.bank, draw_abilities(self.bank, 1, rng)[0], rng).take(self.start())
 
 
 def _flags(session: AdaptiveSession) -> str:

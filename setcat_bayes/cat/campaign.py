@@ -18,8 +18,8 @@ from setcat_bayes.cat.rating.history import as_responses
 from setcat_bayes.cat.rating.joint import JointMethod
 from setcat_bayes.cat.rating.session import CLOSED, OPENED, Key, RatingSession
 from setcat_bayes.cat.rating.settings import CampaignSettings
+from setcat_bayes.cat.respondents import Respondent
 from setcat_bayes.errors import InputError
-from setcat_bayes.irt.response import probabilities
 from setcat_bayes.scoring.rating_tables import RatingScores
 
 __all__ = ["CampaignSettings", "RatingCampaign", "RatingSession"]
@@ -151,8 +151,7 @@ class RatingCampaign(Engine[RatingSession]):
 
     def _rehearse(self, rng: np.random.Generator) -> None:
         """Raters evaluate four ratees each, and a ratee meets 20 raters."""
-        number, populations, values = len(self.sessions), self.context.populations, self.bank.values
-        rater, turn = divmod(number, 4)
+        populations, (rater, turn) = self.context.populations, divmod(len(self.sessions), 4)
         ratee = 40 * (rater // 200) + 10 * turn + int(rng.integers(10))
         theta, gamma = (
             np.random.default_rng([self.seed, *who]).normal() for who in enumerate((ratee, rater))
@@ -161,21 +160,7 @@ class RatingCampaign(Engine[RatingSession]):
             populations.ratee_mean + populations.ratee**0.5 * theta - populations.rater**0.5 * gamma
         )
         eta += populations.interaction**0.5 * rng.normal()
-        items = np.arange(len(self.bank.items))
-        chances = probabilities(
-            np.full(len(items), eta),
-            items,
-            values.intercepts,
-            self.bank.n_categories,
-            values.guessing,
-        )
-        categories = (chances.cumsum(axis=1) < rng.random((len(items), 1))).sum(axis=1)
-        session = self.start(str(ratee), str(rater))
-        while (item := session.next_item()) is not None:
-            if (j := self.pool.index[item]) < len(items):
-                session.answer(item, self.bank.scales[j].code_for(categories[j]))
-            else:
-                session.skip(item)
+        Respondent(self.bank, eta, rng).take(self.start(str(ratee), str(rater)))
 
 
 def _id(value: object, role: str) -> str | None:

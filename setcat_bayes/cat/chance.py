@@ -9,6 +9,7 @@ import numpy as np
 
 from setcat_bayes.irt.response import Floats
 from setcat_bayes.jit import kernel
+from setcat_bayes.scoring.splitmix import random_bits
 
 
 class Purpose(IntEnum):
@@ -31,16 +32,7 @@ class Chance:
 
 
 @kernel()
-def _mix(value: np.uint64) -> np.uint64:
-    """The SplitMix64 output function."""
-    value += np.uint64(0x9E3779B97F4A7C15)
-    value = (value ^ (value >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
-    value = (value ^ (value >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
-    return value ^ (value >> np.uint64(31))
-
-
-@kernel()
 def _fill_uniform(key: int, session: int, stream: int, out: Floats) -> None:
-    state = _mix(_mix(np.uint64(key) + np.uint64(session)) + np.uint64(stream))
+    state = random_bits(random_bits(np.uint64(key) + np.uint64(session)) + np.uint64(stream))
     for i in range(len(out)):
-        out[i] = (_mix(state + np.uint64(i)) >> np.uint64(11)) * 2.0**-53
+        out[i] = (random_bits(state + np.uint64(i)) >> np.uint64(11)) * 2.0**-53

@@ -14,7 +14,7 @@ import numpy as np
 from setcat_bayes.bank import Bank
 from setcat_bayes.cat.progress import RESERVED, Standing
 from setcat_bayes.irt.divergence import divergence
-from setcat_bayes.irt.response import Floats, Indices, information
+from setcat_bayes.irt.response import Floats, Indices, information, mean_step_logits
 from setcat_bayes.jit import kernel
 from setcat_bayes.scoring.arrays import Items
 
@@ -32,8 +32,7 @@ def parameter_covariances(bank: Bank) -> Floats:
     size = len(bank.dimensions) + 1
     if bank.draws is None:
         return np.zeros((0, size, size))
-    top = bank.n_categories - 1
-    location = bank.draws.intercepts[:, np.arange(len(top)), top] / top
+    location = mean_step_logits(bank.draws.intercepts, bank.n_categories)
     draws = np.concatenate([bank.draws.slopes, location[..., None]], axis=-1).swapaxes(0, 1)
     deviations = draws - draws.mean(axis=1, keepdims=True)
     return np.ascontiguousarray(deviations.swapaxes(1, 2) @ deviations / draws.shape[1])

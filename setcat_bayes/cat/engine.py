@@ -4,6 +4,7 @@ import math
 import secrets
 import warnings
 from abc import ABC, abstractmethod
+from functools import partial
 from itertools import chain
 from pathlib import Path
 from typing import Any, ClassVar, Self
@@ -14,7 +15,6 @@ import pandas as pd
 from setcat_bayes.bank import Bank
 from setcat_bayes.cat.chance import Chance
 from setcat_bayes.cat.delivery import Delivery
-from setcat_bayes.cat.exposure import tune_probabilities
 from setcat_bayes.cat.pool import Pool
 from setcat_bayes.cat.progress import Mask
 from setcat_bayes.cat.saving import read_state, write_state
@@ -22,7 +22,7 @@ from setcat_bayes.cat.selection import Selector
 from setcat_bayes.cat.session import Session
 from setcat_bayes.cat.stopping import Stopping
 from setcat_bayes.errors import InputError
-from setcat_bayes.irt.response import Floats
+from setcat_bayes.irt.response import Floats, mean_step_logits
 
 MIDDLING_SHARE = 0.2
 
@@ -156,10 +156,10 @@ class Engine[S: Session](ABC):
 
     def middling(self, theta: Floats) -> Mask:
         """The fifth of the bank's items whose difficulty is nearest to ``theta``."""
-        values, top = self.bank.values, self.bank.n_categories - 1
-        logit = values.slopes @ theta + values.intercepts[np.arange(len(top)), top] / top
+        values = self.bank.values
+        logit = values.slopes @ theta + mean_step_logits(values.intercepts, self.bank.n_categories)
         distance = np.abs(logit) / np.maximum(np.linalg.norm(values.slopes, axis=1), 1e-9)
-        return distance <= np.sort(distance)[math.ceil(MIDDLING_SHARE * len(top)) - 1]
+        return distance <= np.sort(distance)[math.ceil(MIDDLING_SHARE * len(logit)) - 1]
 
     def time_taken(self, item: int, seconds: float | None) -> float:
         """What an answer costs of the time limit: the item's usual time if none was reported."""
@@ -182,19 +182,12 @@ class Engine[S: Session](ABC):
     def _tuned_probabilities(self) -> dict[str, float]:
         rng = np.random.default_rng([self.seed, 1])
         settings: dict[str, Any] = dict(self.settings)
-        settings.update(exposure_probabilities=1.0, seed=int(rng.integers(2**53)))
+        settings.update(max_exposure=None, exposure_probabilities=1.0)
+        settings.update(seed=int(rng.integers(2**53)))
         with warnings.catch_warnings(action="ignore"):
             twin = type(self)(self.bank, **settings)
-
-        def rates_with(probabilities: Floats, n_tests: int) -> Floats:
-            control = twin.selector.exposure
-            assert control is not None
-            control.probabilities, before = probabilities, twin.selector.counts.copy()
-            for _ in range(n_tests):
-                twin._rehearse(rng)
-            return (twin.selector.counts - before) / n_tests
-
-        tuned = tune_probabilities(
-            rates_with, len(self.pool), self.settings.max_exposure, self.settings.tuning_tests
+        assert twin.selector.exposure is not None
+        tuned = twin.selector.exposure.tune(
+            partial(twin._rehearse, rng), self.settings.max_exposure, self.settings.tuning_tests
         )
         return dict(zip(self.pool.items, tuned.tolist(), strict=True))

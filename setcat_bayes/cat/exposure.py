@@ -17,13 +17,13 @@ class ExposureControl:
 
     Sympson and Hetter's (1985) lots have fixed probabilities. In item eligibility (van der Linden
     and Veldkamp, 2004) the probability is ``cap × times eligible / times given``. That learns
-    from finished tests and lags when many are open at once, so an item that is at the cap is held
-    back as well.
+    from finished tests and lags when many are open at once, and fixed probabilities keep the cap
+    only on average. Under either method, an item that is at the cap is therefore held back as well.
     """
 
     def __init__(self, pool: Pool, settings: Delivery, chance: Chance, counts: Indices) -> None:
         self._chance, self._counts = chance, counts
-        self.cap = settings.max_exposure if settings.exposure == "eligibility" else None
+        self.cap, self._by_eligibility = settings.max_exposure, settings.exposure == "eligibility"
         self.probabilities: Floats | None = None
         if (stated := settings.exposure_probabilities) is not None:
             named = {item: p for item, p in stated.items() if item != EVERY_LEVEL}
@@ -39,11 +39,11 @@ class ExposureControl:
         if self.probabilities is not None:
             lots = self._chance.uniform(progress.number, 0, Purpose.SYMPSON_HETTER, size)
             lost |= lots >= self.probabilities
-        if self.cap is not None:
+        if self.cap is not None and self._by_eligibility:
             lots = self._chance.uniform(progress.number, 0, Purpose.ELIGIBILITY, size)
             # One notional chance more, or an item forced on an ineligible session could stay out.
             lost |= lots * self._counts > self.cap * (self._eligible + 1)
-            self._eligible += ~(lost | self.capped())
+        self._eligible += ~(lost | self.capped())
         progress.standing[lost & (progress.standing == OPEN)] = INELIGIBLE
 
     def capped(self) -> Mask:
@@ -53,25 +53,23 @@ class ExposureControl:
         """0 for an item that is free to give; more the more it should be avoided."""
         return (progress.standing == INELIGIBLE) + 2.0 * self.capped()
 
+    def tune(self, rehearse: Callable[[], None], cap: float, n_tests: int) -> Floats:
+        """Sympson–Hetter probabilities ``cap / P(given | eligible)``, from simulated tests.
+
+        Holding back the favourites makes new favourites, so short rounds come first to let that
+        settle. The long rounds that follow are pooled.
+        """
+        for size, n_rounds in [(n_tests // 30, 1)] * 10 + [(n_tests // 6, 4)]:
+            self._counts[:] = self._eligible[:] = 0
+            for _ in range(n_rounds):
+                for _ in range(size):
+                    rehearse()
+                chosen = self._counts / np.maximum(self._eligible, 1)
+                self.probabilities = probabilities = cap / chosen.clip(cap, 1.0)
+        return probabilities
+
     def state(self) -> dict[str, Any]:
         return {"begun": self._begun, "eligible": self._eligible.tolist()}
 
     def restore(self, state: dict[str, Any]) -> None:
         self._begun, self._eligible[:] = state["begun"], state["eligible"]
-
-
-def tune_probabilities(
-    rates_with: Callable[[Floats, int], Floats], n_items: int, cap: float, n_tests: int
-) -> Floats:
-    """Sympson–Hetter probabilities ``cap / P(selected)``, from ``n_tests`` simulated tests.
-
-    Holding back the favourites makes new favourites, so short rounds come first to let that
-    settle. The long rounds that follow are averaged.
-    """
-    probabilities, selected = np.ones(n_items), np.zeros(n_items)
-    rounds = [(n_tests // 30, 1.0)] * 10 + [(n_tests // 6, 1 / k) for k in range(1, 5)]
-    for size, weight in rounds:
-        observed = np.minimum(rates_with(probabilities, size) / probabilities, 1.0)
-        selected += weight * (observed - selected)
-        probabilities = cap / np.maximum(selected, cap)
-    return probabilities

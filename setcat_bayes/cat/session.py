@@ -144,14 +144,9 @@ class Session(ABC):
             )
         ]
 
-    def scored(self) -> list[tuple[int, int, int]]:
-        """The item's place in the bank, the category and the position of each scored answer."""
-        pool = self._engine.pool
-        return [
-            (item, pool.meanings[item][score][1], step + 1)
-            for step, (item, score) in enumerate(zip(self._items, self._scores, strict=False))
-            if score is not None and item < pool.n_calibrated
-        ]
+    def is_human_coded(self, item: str) -> bool:
+        """Whether the item's score may come later, by `code`."""
+        return item in self._engine.human_coded
 
     def next_item(self) -> str | None:
         """The item to show, the same until it is answered or skipped; None when it is over."""
@@ -300,7 +295,7 @@ class Session(ABC):
         self._close()
 
     def _check_written(self, item: str, text: str | None) -> None:
-        if item not in self._engine.human_coded:
+        if not self.is_human_coded(item):
             raise InputError(
                 f"Item {item!r} is not human-coded, so it takes a score and no text. "
                 "Skip it to leave it unanswered."

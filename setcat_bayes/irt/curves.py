@@ -5,16 +5,12 @@ from functools import cached_property
 from typing import Self
 
 import numpy as np
-from numpy.typing import NDArray
 
 from setcat_bayes.irt.evaluation import STEP
-from setcat_bayes.irt.response import probabilities
-
-type Floats = NDArray[np.float64]
-type Indices = NDArray[np.int64]
+from setcat_bayes.irt.normal import normal_rule
+from setcat_bayes.irt.response import Floats, Indices, probabilities
 
 _TINY = 1e-300  # the probability of a category that an item lacks
-_THREE_POINT_NORMAL = ((-(3**0.5), 1 / 6), (0.0, 2 / 3), (3**0.5, 1 / 6))
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,7 +29,7 @@ class Curves:
         item, category = np.tile(np.arange(n_items), len(grid)), np.arange(width)
         shifts = [(np.zeros(n_items), 1.0)]
         if item_sd is not None:
-            shifts = [(z * item_sd, weight) for z, weight in _THREE_POINT_NORMAL]
+            shifts = [(z * item_sd, weight) for z, weight in zip(*normal_rule(3), strict=True)]
         probability, slope = np.zeros((2, len(grid), width, n_items))
         for shift, weight in shifts:
             eta = (grid[:, None] + shift).ravel()

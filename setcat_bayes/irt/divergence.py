@@ -2,23 +2,12 @@
 
 import math
 
-import numpy as np
-
+from setcat_bayes.irt.normal import normal_rule
 from setcat_bayes.irt.response import Floats, fill_probabilities
 from setcat_bayes.jit import kernel
 
-
-def _normal_rule(n_nodes: int) -> tuple[Floats, Floats]:
-    nodes, weights = np.polynomial.hermite_e.hermegauss(n_nodes)
-    return nodes, weights / weights.sum()
-
-
-_NODES, _WEIGHTS = _normal_rule(11)
-_NOISE_NODES, _NOISE_WEIGHTS = _normal_rule(5)
-
-
-def divergence_workspace(max_categories: int) -> Floats:
-    return np.empty((3, max_categories))
+_NODES, _WEIGHTS = normal_rule(11)
+_NOISE_NODES, _NOISE_WEIGHTS = normal_rule(5)
 
 
 @kernel()
@@ -37,6 +26,7 @@ def divergence(
     With ``z ~ N(eta, variance)``, and ``p(z)`` the category probabilities averaged over a normal
     nuisance term, they are :math:`E\,KL(p(z) \| E\,p(z))` (Weissman, 2007) and
     :math:`E\,KL(p(\eta) \| p(z))` (Veldkamp and van der Linden, 2002).
+    ``work`` is scratch of at least ``(3, n_categories)``.
     """
     here, reference, scratch = work[0], work[1], work[2]
     spread, noise = math.sqrt(variance), math.sqrt(noise_variance)

@@ -10,17 +10,13 @@ The log normalisers :math:`A_j` are tabulated once, and no answer needs its own 
 import math
 
 import numpy as np
-from numpy.typing import NDArray
 
-from setcat_bayes.irt.response import cumulants, fill_probabilities
+from setcat_bayes.irt.normal import normal_rule
+from setcat_bayes.irt.response import Floats, Indices, cumulants, fill_probabilities
 from setcat_bayes.jit import kernel
 
-type Floats = NDArray[np.float64]
-type Indices = NDArray[np.int64]
-
 STEP = 0.125  # logits between the nodes of every table; the middle node is at 0
-NORMAL_NODES, NORMAL_WEIGHTS = np.polynomial.hermite_e.hermegauss(9)
-NORMAL_WEIGHTS /= NORMAL_WEIGHTS.sum()
+NORMAL_NODES, NORMAL_WEIGHTS = normal_rule(9)
 _FLAT_WEIGHTS = NORMAL_WEIGHTS * np.exp(NORMAL_NODES**2 / 2)
 _MARGIN = 12.0  # this far past its last threshold, a log normaliser is a straight line
 _WIDEST = 100.0

@@ -7,25 +7,12 @@ free of library calls, so that the compiler can handle several lanes per instruc
 import math
 
 from setcat_bayes.irt.response import Floats
+from setcat_bayes.irt.vectorised import exp
 from setcat_bayes.jit import kernel
 
 FUSED = {"contract"}  # allow fused multiply-adds and nothing else
 ANSWERS_PER_LOGARITHM = 16  # so many divisors of `add_log_probability` cannot overflow
-
-
-@kernel(fastmath=FUSED)
-def small_exp(x: float) -> float:
-    """``exp(x)`` for ``x <= 0``, within 1e-12 absolutely; it levels off at ``exp(-40)``."""
-    t = (x if x > -40.0 else -40.0) * (1.0 / 128.0)
-    y = 1 / 24 + t * (1 / 120 + t * (1 / 720 + t * (1 / 5040)))
-    y = 1.0 + t * (1.0 + t * (1 / 2 + t * (1 / 6 + t * y)))
-    y *= y
-    y *= y
-    y *= y
-    y *= y
-    y *= y
-    y *= y
-    return y * y
+_FARTHEST_LOGIT = 40.0  # bounds the divisor of a right answer, however rare a guess is
 
 
 @kernel(fastmath=FUSED)
@@ -41,7 +28,7 @@ def add_log_probability(
         intercept = intercepts[1]
         for g in range(n):
             logit = lanes[0, g] + intercept
-            odds = small_exp(-abs(logit))
+            odds = exp(-min(abs(logit), _FARTHEST_LOGIT))
             correct = 1.0 + guessing * odds if logit > 0.0 else guessing + odds
             lanes[2, g] *= (1.0 + odds) / correct
     elif n_categories == 2:
@@ -49,7 +36,7 @@ def add_log_probability(
         for g in range(n):
             logit = sign * (lanes[0, g] + intercept)
             lanes[1, g] += logit if logit < 0.0 else 0.0
-            lanes[2, g] *= 1.0 + small_exp(-abs(logit))
+            lanes[2, g] *= 1.0 + exp(-abs(logit))
     else:
         for g in range(n):
             lanes[3, g] = lanes[4, g] = 0.0
@@ -61,7 +48,7 @@ def add_log_probability(
         for k in range(n_categories):
             intercept = intercepts[k]
             for g in range(n):
-                lanes[4, g] += small_exp(k * lanes[0, g] + intercept - lanes[3, g])
+                lanes[4, g] += exp(k * lanes[0, g] + intercept - lanes[3, g])
         for g in range(n):
             lanes[1, g] += category * lanes[0, g] - lanes[3, g]
             lanes[2, g] *= lanes[4, g]
@@ -88,7 +75,7 @@ def fill_slope_and_information(
     if n_categories == 2:
         for r in range(n):
             logit = lanes[0, r] + intercepts[1, r]
-            odds = small_exp(-abs(logit))
+            odds = exp(-abs(logit))
             lanes[3, r] = (1.0 if logit > 0.0 else odds) / (1.0 + odds)
         for r in range(n):
             p, c = lanes[3, r], guessing[r]
@@ -106,7 +93,7 @@ def fill_slope_and_information(
     for k in range(n_categories):
         shortfall = float(category - k)
         for r in range(n):
-            weight = small_exp(k * lanes[0, r] + intercepts[k, r] - lanes[3, r])
+            weight = exp(k * lanes[0, r] + intercepts[k, r] - lanes[3, r])
             lanes[4, r] += weight
             lanes[1, r] += weight * shortfall
             lanes[2, r] += weight * shortfall * shortfall

@@ -95,3 +95,43 @@ def probabilities(
         j = item[n]
         fill_probabilities(eta[n], intercepts[j], n_categories[j], guessing[j], out[n])
     return out
+
+
+@kernel()
+def informations(
+    eta: Floats, item: Indices, intercepts: Floats, n_categories: Indices, guessing: Floats
+) -> Floats:
+    """`information` of each entry."""
+    out = np.empty(len(eta))
+    for n in range(len(eta)):
+        j = item[n]
+        out[n] = information(eta[n], intercepts[j], n_categories[j], guessing[j])
+    return out
+
+
+@kernel()
+def draw_categories(
+    eta: Floats,
+    item: Indices,
+    uniform: Floats,
+    intercepts: Floats,
+    n_categories: Indices,
+    guessing: Floats,
+) -> Indices:
+    """One category per entry: the first whose cumulative probability passes ``uniform``."""
+    drawn = np.zeros(len(eta), dtype=np.int64)
+    probability = np.empty(intercepts.shape[1])
+    for n in range(len(eta)):
+        j = item[n]
+        fill_probabilities(eta[n], intercepts[j], n_categories[j], guessing[j], probability)
+        cumulative = probability[0]
+        while drawn[n] < n_categories[j] - 1 and cumulative <= uniform[n]:
+            drawn[n] += 1
+            cumulative += probability[drawn[n]]
+    return drawn
+
+
+def mean_step_logits(intercepts: Floats, n_categories: Indices) -> Floats:
+    """Each item's easiness: its adjacent logits at ``eta = 0``, averaged. Draws may come first."""
+    top = n_categories - 1
+    return intercepts[..., np.arange(len(top)), top] / top

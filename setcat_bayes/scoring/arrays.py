@@ -3,7 +3,6 @@
 import os
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from itertools import pairwise
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -15,8 +14,8 @@ from setcat_bayes.data import Responses
 from setcat_bayes.errors import InputError
 from setcat_bayes.irt.response import Floats, Indices
 
-PEOPLE_PER_BLOCK = 8192
-_FEWEST_PER_BLOCK = 256
+_ANSWERS_PER_BLOCK = 131_072
+_PEOPLE_PER_BLOCK = 256, 4096  # the fewest that repay a thread, and the most
 
 
 class Items(NamedTuple):
@@ -57,12 +56,6 @@ class Answers(NamedTuple):
         return Answers(start, self.item[kept], self.category[kept], self.position[kept])
 
 
-class Block(NamedTuple):
-    people: slice
-    answers: Answers
-    entries: Indices  # each answer's place in the responses
-
-
 def own(values: Floats) -> Floats:
     """A writable, contiguous copy: any other kind of array would compile the kernels anew."""
     return np.array(values, dtype=np.float64, order="C")
@@ -92,32 +85,39 @@ def bank_places(bank: Bank, responses: Responses) -> Indices:
     return places.astype(np.int64)
 
 
-def split_answers(bank: Bank, responses: Responses) -> list[Block]:
-    """Blocks of people, in the order of their ids, to be worked on side by side."""
-    if bank.is_rating or responses.person is None:
-        raise InputError("People are scored from test answers and a test's bank, not ratings.")
-    person, places, ranks = responses.person, bank_places(bank, responses), item_ranks(bank)
-    start = np.concatenate([[0], person.counts.cumsum()])
-    grouped = (person.index[1:] >= person.index[:-1]).all()
-    by_person = None if grouped else np.argsort(person.index, kind="stable")
+class Blocks:
+    """People in the order of their ids, cut into blocks to be worked on side by side.
 
-    def block(people: slice) -> Block:
-        rows = np.arange(start[people.start], start[people.stop])
-        rows = rows if by_person is None else by_person[rows]
-        item = places[responses.item.index[rows]]
-        order = np.argsort(person.index[rows] * len(ranks) + ranks[item], kind="stable")
+    A block's answers are laid out only while they are needed, so memory does not grow with them.
+    """
+
+    def __init__(self, bank: Bank, responses: Responses) -> None:
+        if bank.is_rating or responses.person is None:
+            raise InputError("People are scored from test answers and a test's bank, not ratings.")
+        self._bank, self._responses, person = bank, responses, responses.person
+        self._places, self._ranks = bank_places(bank, responses), item_ranks(bank)
+        self._start = np.append(0, person.counts.cumsum())
+        grouped = (person.index[1:] >= person.index[:-1]).all()
+        self._by_person = None if grouped else np.argsort(person.index, kind="stable")
+        n = len(person)
+        fitting = _ANSWERS_PER_BLOCK * n // max(len(responses), 1)
+        size = max(min(int(np.clip(n // 16, *_PEOPLE_PER_BLOCK)), fitting), 1)
+        self.people = [slice(first, min(first + size, n)) for first in range(0, n, size)]
+
+    def answers(self, people: slice) -> Answers:
+        responses, start = self._responses, self._start[people.start : people.stop + 1]
+        rows = np.arange(start[0], start[-1])
+        rows = rows if self._by_person is None else self._by_person[rows]
+        item = self._places[responses.item.index[rows]]
+        person = np.arange(len(start) - 1).repeat(np.diff(start))
+        order = np.argsort(person * len(self._ranks) + self._ranks[item], kind="stable")
         rows = rows[order]
-        answers = Answers(
-            start[people.start : people.stop + 1] - start[people.start],
+        return Answers(
+            start - start[0],
             item[order],
             responses.category[rows].astype(np.int64),
-            centred_positions(bank, responses.position, rows),
+            centred_positions(self._bank, responses.position, rows),
         )
-        return Block(people, answers, rows)
-
-    size = int(np.clip(len(person) // 16, _FEWEST_PER_BLOCK, PEOPLE_PER_BLOCK))
-    edges = [*range(0, len(person), size), len(person)]
-    return side_by_side(block, [slice(*ends) for ends in pairwise(edges)])
 
 
 def side_by_side[T, R](

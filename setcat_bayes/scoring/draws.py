@@ -9,7 +9,7 @@ import pandas as pd
 from setcat_bayes.bank import Bank, Parameters
 from setcat_bayes.data import Responses
 from setcat_bayes.irt.response import Floats, Indices
-from setcat_bayes.scoring.arrays import Block, Items, side_by_side, split_answers
+from setcat_bayes.scoring.arrays import Blocks, Items, side_by_side
 from setcat_bayes.scoring.conditioning import Cohort, CohortChain
 from setcat_bayes.scoring.posterior import absorb_block, lay_out
 from setcat_bayes.scoring.priors import backgrounds_of
@@ -27,7 +27,6 @@ class PersonDraws:
     dimensions: tuple[str, ...]
     theta: Floats  # (draws, people, dimensions)
     bank_draw: Indices  # zeros for a bank of fixed values
-    eta: Floats | None = None  # (draws, answers): predictors, with testlet and position effects
 
     def table(self) -> pd.DataFrame:
         """``person``, then ``<dimension>_pv1``, ``<dimension>_pv2``, ... for each dimension."""
@@ -46,16 +45,15 @@ def draw_persons(
     seed: int = 0,
     *,
     cohort: Cohort | None = None,
-    predictors: bool = False,
     workers: int | None = None,
 ) -> PersonDraws:
     """Draw every person's abilities ``n`` times.
 
     People's priors are the bank's, so that each person's draws depend on nobody else. With a
     ``cohort`` they are learnt from these people instead, anew under each draw of the bank, as
-    statements about the cohort or its groups require. ``predictors`` also keeps ``eta``.
+    statements about the cohort or its groups require.
     """
-    blocks = split_answers(bank, responses)
+    blocks = Blocks(bank, responses)
     assert responses.person is not None
     ids = responses.person.ids
     identity = pd.util.hash_array(ids.to_numpy(dtype=object), categorize=False)
@@ -63,37 +61,33 @@ def draw_persons(
     bank_draw = np.resize(pairing.permutation(max(bank.n_draws, 1)), n)
     chain = cohort and CohortChain(cohort, bank.values, chain_rng)
     theta = np.empty((n, len(ids), len(bank.dimensions)))
-    eta = np.empty((n, len(responses))) if predictors else None
 
     backgrounds = {
-        block.people.start: backgrounds_of(bank, responses.covariates, block.people)
-        for block in ([] if chain else blocks)
+        people.start: backgrounds_of(bank, responses.covariates, people)
+        for people in ([] if chain else blocks.people)
     }
 
-    def inform(chain: CohortChain, items: Items, block: Block) -> None:
-        mean, covariance = chain.prior(block.people)
-        rows = lay_out(items, block.answers)
-        absorb_block(items, block.answers, rows, mean, covariance, _TOLERANCE)
-        chain.inform(block.people, mean, covariance)
+    def inform(chain: CohortChain, items: Items, people: slice) -> None:
+        answers, (mean, covariance) = blocks.answers(people), chain.prior(people)
+        absorb_block(items, answers, lay_out(items, answers), mean, covariance, _TOLERANCE)
+        chain.inform(people, mean, covariance)
 
-    def draw(m: int, key: np.uint64, values: Parameters, items: Items, block: Block) -> None:
-        people, answers, entries = block
+    def draw(m: int, key: np.uint64, values: Parameters, items: Items, people: slice) -> None:
+        answers = blocks.answers(people)
         prior = chain.prior(people) if chain else backgrounds[people.start].moments(values)
         rows, mean, covariance = lay_out(items, answers), prior[0].copy(), prior[1].copy()
         effects = absorb_block(items, answers, rows, mean, covariance, _TOLERANCE)
-        theta[m, people], predictor = draw_block(
+        theta[m, people] = draw_block(
             items, answers, rows, *prior, mean, covariance, effects, identity[people] ^ key
         )
-        if eta is not None:
-            eta[m, entries] = predictor
 
     for m in range(n):
         values = bank.draw(bank_draw[m])
         items = Items.of(bank, values)
         if chain:
             for _ in range(_WARM_UP_ROUNDS if m == 0 else 1):
-                side_by_side(partial(inform, chain, items), blocks, workers)
+                side_by_side(partial(inform, chain, items), blocks.people, workers)
                 chain.advance()
         key = keys.integers(2**64, dtype=np.uint64)
-        side_by_side(partial(draw, m, key, values, items), blocks, workers)
-    return PersonDraws(ids, bank.dimensions, theta, bank_draw, eta)
+        side_by_side(partial(draw, m, key, values, items), blocks.people, workers)
+    return PersonDraws(ids, bank.dimensions, theta, bank_draw)

@@ -11,10 +11,10 @@ from setcat_bayes.irt.lanes import (
     ANSWERS_PER_LOGARITHM,
     FUSED,
     add_log_probability,
-    small_exp,
     take_logarithms,
 )
 from setcat_bayes.irt.response import Floats, Indices
+from setcat_bayes.irt.vectorised import exp
 from setcat_bayes.jit import kernel
 
 MOST_NODES = 256
@@ -95,7 +95,7 @@ def tilted_moments(
         low, spacing = low + spacing * lowest, spacing * (highest - lowest) / (n - 1)
 
     for g in range(n):
-        lanes[1, g] = small_exp(lanes[0, g] - peak)
+        lanes[1, g] = exp(lanes[0, g] - peak)
     total = first = second = 0.0
     for g in range(n):
         total += lanes[1, g]

@@ -58,9 +58,10 @@ def group_statistics(
     within = np.where(n_measured[:, None] > 0, sampling.mean(axis=2), np.nan)
     between = (1 + 1 / len(draws.theta)) * estimate.var(axis=2, ddof=1)
     value, error = estimate.mean(axis=2), np.sqrt(within + between)
-    # Few plausible values leave the error itself uncertain: Rubin's degrees of freedom.
-    freedom = (len(draws.theta) - 1) * (error[:, 0] ** 2 / between[:, 0]) ** 2
-    margin = stdtrit(freedom, 0.975) * error[:, 0]
+    # Few plausible values or few people leave the error itself uncertain (Satterthwaite, 1946).
+    of_sample = np.array([[_sampling_freedom(weights, people)] for people in members])
+    doubt = between[:, 0] ** 2 / (len(draws.theta) - 1) + within[:, 0] ** 2 / of_sample
+    margin = stdtrit(error[:, 0] ** 4 / doubt, 0.975) * error[:, 0]
 
     size = len(draws.dimensions)
     statistics = {
@@ -80,6 +81,13 @@ def group_statistics(
     table = labels.loc[labels.index.repeat(size)].reset_index(drop=True)
     table = table.rename(columns=lambda name: f"group_{name}" if name in statistics else name)
     return table.assign(**{name: np.ravel(values) for name, values in statistics.items()})
+
+
+def _sampling_freedom(weights: Weights, people: Indices) -> float:
+    """The degrees of freedom of a group's sampling variance: by its effective size, less one."""
+    weight = weights.full[people]
+    effective = weight.sum() ** 2 / (weight @ weight) if len(people) else 0.0
+    return min(max(effective - 1, 1.0), weights.freedom)
 
 
 def _estimates(theta: Floats, weights: Weights, people: Indices) -> Floats:

@@ -1,8 +1,6 @@
-"""One person's posterior mode, by Newton's method.
+"""One person's posterior mode, by Newton's method."""
 
-Answer ``i`` has the predictor ``loadings[i]·z + offset[i]``, where ``z`` holds the dimensions
-and any further effects, and has a normal prior.
-"""
+import numpy as np
 
 from setcat_bayes.irt.response import Floats, Indices, information, log_probability
 from setcat_bayes.jit import kernel
@@ -13,7 +11,64 @@ _LAST_GAIN = 1e-9  # convergence is quadratic, so the error after such a step is
 
 
 @kernel()
-def fill_mode(
+def climb_answers(
+    item: Indices,
+    category: Indices,
+    offset: Floats,
+    loadings: Floats,
+    unit: Indices,
+    unit_loading: Floats,
+    intercepts: Floats,
+    n_categories: Indices,
+    guessing: Floats,
+    prior_mean: Floats,
+    mode: Floats,
+    covariance: Floats,
+    effects: Floats,
+) -> None:
+    """Move ``mode`` uphill to the posterior's, and turn the prior's ``covariance`` into its own.
+
+    That is the inverse of the prior precision plus the Fisher information. With guessing there
+    can be several modes. Units and ``effects`` are as in `absorb_answers`.
+    """
+    n, size = loadings.shape
+    wide = size + len(effects)
+    design, precision = np.zeros((n, wide)), np.zeros((wide, wide))
+    vectors, spread = np.zeros((4, wide)), np.empty((wide, wide))
+    centre, point = vectors[2], vectors[3]
+    for d in range(wide):
+        precision[d, d] = 1.0
+    for d in range(size):
+        centre[d], point[d] = prior_mean[d], mode[d]
+        for e in range(size):
+            precision[d, e] = covariance[d, e]
+        for i in range(n):
+            design[i, d] = loadings[i, d]
+    for i in range(n):
+        if unit[i] >= 0:
+            design[i, size + unit[i]] = unit_loading[i]
+    invert(precision, precision)
+    _newton(
+        item, category, offset, design, intercepts, n_categories, guessing,
+        centre, precision, point, spread, vectors,
+    )  # fmt: skip
+    for d in range(size):
+        mode[d] = point[d]
+        for e in range(size):
+            covariance[d, e] = spread[d, e]
+    if len(effects):
+        # Given theta the effects are independent, so each is read off its row of the precision.
+        invert(spread, precision)
+    for t in range(len(effects)):
+        variance = 1.0 / precision[size + t, size + t]
+        effects[t, size], effects[t, size + 1] = point[size + t], variance
+        for d in range(size):
+            effects[t, d] = -variance * precision[size + t, d]
+            effects[t, size] -= effects[t, d] * point[d]
+
+
+@kernel()
+def _newton(
     item: Indices,
     category: Indices,
     offset: Floats,
@@ -26,16 +81,11 @@ def fill_mode(
     mode: Floats,
     covariance: Floats,
     work: Floats,
-) -> float:
-    """Climb from ``mode`` to the posterior mode, and return the log posterior there.
-
-    ``covariance`` receives the inverse of the prior precision plus the Fisher information.
-    ``work`` is scratch of at least ``(2, len(mode))``. With guessing the posterior can have
-    several modes, and this finds the one uphill of the start.
-    """
+) -> None:
+    """Answer ``i`` has ``eta = loadings[i]·mode + offset[i]``. Two rows of ``work`` are scratch."""
     size = len(mode)
     gradient, step = work[0], work[1]
-    best = value = -float("inf")
+    best = -float("inf")
     gain = 0.0
     expected = finished = False
     for evaluation in range(_MOST_EVALUATIONS):
@@ -81,4 +131,3 @@ def fill_mode(
             expected = finished = gain < _LAST_GAIN
         if evaluation == _MOST_EVALUATIONS - 2:
             expected = finished = True
-    return value

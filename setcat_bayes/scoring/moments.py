@@ -21,35 +21,6 @@ _SITES_SEARCHED = 48  # for a matching direction; a missed match only costs a li
 
 
 @kernel()
-def fill_moments(
-    item: Indices,
-    category: Indices,
-    offset: Floats,
-    loadings: Floats,
-    intercepts: Floats,
-    n_categories: Indices,
-    guessing: Floats,
-    prior_mean: Floats,
-    prior_covariance: Floats,
-    mean: Floats,
-    covariance: Floats,
-) -> None:
-    """The posterior moments of ``z``; answer ``i`` has ``eta = loadings[i]·z + offset[i]``."""
-    size = len(mean)
-    for d in range(size):
-        mean[d] = prior_mean[d]
-        for e in range(size):
-            covariance[d, e] = prior_covariance[d, e]
-    unit = np.empty(len(item), dtype=np.int64)
-    for i in range(len(item)):
-        unit[i] = -1
-    absorb_answers(
-        item, category, offset, loadings, unit, offset, intercepts, n_categories, guessing,
-        mean, covariance, np.empty((0, size + 2)), TOLERANCE,
-    )  # fmt: skip
-
-
-@kernel()
 def absorb_answers(
     item: Indices,
     category: Indices,

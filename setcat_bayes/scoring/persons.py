@@ -14,12 +14,11 @@ from setcat_bayes.errors import InputError
 from setcat_bayes.irt.response import Floats
 from setcat_bayes.scoring.arrays import (
     Answers,
-    Block,
+    Blocks,
     Items,
     centred_positions,
     item_ranks,
     side_by_side,
-    split_answers,
 )
 from setcat_bayes.scoring.moments import TOLERANCE
 from setcat_bayes.scoring.posterior import absorb_block, climb_block, lay_out
@@ -76,8 +75,8 @@ class Scorer:
         effects = absorb_block(items, answers, rows, mean, covariance, TOLERANCE)
         if self.estimator == "map":
             # Where guessing makes two modes, the mean lies nearer the weightier.
-            start, (mean, covariance) = mean, backgrounds.moments(self.bank.values)
-            climb_block(items, answers, rows, start, mean, covariance)
+            prior_mean, covariance = backgrounds.moments(self.bank.values)
+            climb_block(items, answers, rows, prior_mean, mean, covariance)
         elif self._lanes is not None:
             parts = items, answers, rows, backgrounds, effects, mean, covariance
             strain = widen_block(self._lanes, *parts)
@@ -105,28 +104,26 @@ class Scorer:
 def score_persons(
     bank: Bank,
     responses: Responses,
-    seed: int | None = None,
     *,
     estimator: str = "eap",
     workers: int | None = None,
 ) -> pd.DataFrame:
     """The table of persons.csv: ``person``, each dimension with its ``_sd``, counts and flags.
 
-    Someone with no answers gets their prior and the flag ``no_answers``. The scores involve no
-    random numbers, so ``seed`` changes nothing.
+    Someone with no answers gets their prior and the flag ``no_answers``.
     """
-    blocks, scorer = split_answers(bank, responses), Scorer(bank, estimator)
+    blocks, scorer = Blocks(bank, responses), Scorer(bank, estimator)
     assert responses.person is not None
     counts = responses.person.counts
     estimates = np.empty((len(counts), len(bank.dimensions), 2))
 
-    def score(block: Block) -> None:
-        people, answers, _ = block
+    def score(people: slice) -> None:
+        answers = blocks.answers(people)
         backgrounds = backgrounds_of(bank, responses.covariates, people)
         estimates[people, :, 0], covariance = scorer.block_moments(answers, backgrounds)
         estimates[people, :, 1] = np.sqrt(covariance.diagonal(axis1=1, axis2=2))
 
-    side_by_side(score, blocks, workers)
+    side_by_side(score, blocks.people, workers)
     names = [f"{dimension}{part}" for dimension in bank.dimensions for part in ("", "_sd")]
     table = pd.DataFrame(estimates.reshape(len(counts), len(names)), columns=names)
     table.insert(0, "person", responses.person.ids)

@@ -7,8 +7,7 @@ import numpy as np
 from setcat_bayes.irt.response import Floats, Indices
 from setcat_bayes.jit import kernel
 from setcat_bayes.scoring.arrays import Answers, Items
-from setcat_bayes.scoring.linear import invert
-from setcat_bayes.scoring.mode import fill_mode
+from setcat_bayes.scoring.mode import climb_answers
 from setcat_bayes.scoring.moments import absorb_answers
 
 
@@ -64,33 +63,15 @@ def absorb_block(
 
 @kernel()
 def climb_block(
-    items: Items, answers: Answers, rows: Rows, start: Floats, mean: Floats, covariance: Floats
+    items: Items, answers: Answers, rows: Rows, prior_mean: Floats, mode: Floats, covariance: Floats
 ) -> None:
-    """Turn each person's prior moments into the mode nearest ``start`` and its covariance."""
-    size = mean.shape[1]
-    for p in range(len(mean)):
+    """Move each person's ``mode`` uphill, and turn their prior covariance into the one there."""
+    effects = np.empty((rows.first_unit[-1], mode.shape[1] + 2))
+    for p in range(len(mode)):
         a, b = answers.start[p], answers.start[p + 1]
-        wide = size + rows.first_unit[p + 1] - rows.first_unit[p]
-        loadings, precision = np.zeros((b - a, wide)), np.zeros((wide, wide))
-        prior_mean, mode, spread = np.zeros(wide), np.zeros(wide), np.empty((wide, wide))
-        for d in range(wide):
-            precision[d, d] = 1.0
-        for d in range(size):
-            prior_mean[d], mode[d] = mean[p, d], start[p, d]
-            for e in range(size):
-                precision[d, e] = covariance[p, d, e]
-            for i in range(a, b):
-                loadings[i - a, d] = rows.loadings[i, d]
-        for i in range(a, b):
-            if rows.unit[i] >= 0:
-                loadings[i - a, size + rows.unit[i]] = rows.unit_loading[i]
-        invert(precision, precision)
-        fill_mode(
-            answers.item[a:b], answers.category[a:b], rows.offset[a:b], loadings,
-            items.intercepts, items.n_categories, items.guessing,
-            prior_mean, precision, mode, spread, np.empty((2, wide)),
+        climb_answers(
+            answers.item[a:b], answers.category[a:b], rows.offset[a:b], rows.loadings[a:b],
+            rows.unit[a:b], rows.unit_loading[a:b],
+            items.intercepts, items.n_categories, items.guessing, prior_mean[p],
+            mode[p], covariance[p], effects[rows.first_unit[p] : rows.first_unit[p + 1]],
         )  # fmt: skip
-        for d in range(size):
-            mean[p, d] = mode[d]
-            for e in range(size):
-                covariance[p, d, e] = spread[d, e]

@@ -9,17 +9,15 @@ import math
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
 from setcat_bayes.irt.evaluation import equivalent_shifts, match_evaluations
+from setcat_bayes.irt.response import Floats
 from setcat_bayes.scoring.rating_design import Evaluations
 from setcat_bayes.scoring.rating_gaussian import Covariance
 from setcat_bayes.scoring.rating_model import Cohort, RatingModel
 from setcat_bayes.scoring.rating_population import Mixture
 from setcat_bayes.scoring.rating_priors import RatingPriors
 from setcat_bayes.scoring.rating_tables import normal_summary
-
-type Floats = NDArray[np.float64]
 
 _TOLERANCE = 2e-3  # logits
 _MOST_SWEEPS = 200

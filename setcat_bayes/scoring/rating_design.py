@@ -11,11 +11,9 @@ from numpy.typing import NDArray
 from setcat_bayes.bank import Bank
 from setcat_bayes.data import Factor, Responses
 from setcat_bayes.irt.evaluation import normaliser_table, table_grid
+from setcat_bayes.irt.response import Floats, Indices
 from setcat_bayes.scoring.arrays import bank_places
 from setcat_bayes.scoring.rating_tables import anonymous_raters
-
-type Floats = NDArray[np.float64]
-type Indices = NDArray[np.int64]
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)

@@ -7,14 +7,11 @@ effects in evaluation ``v``. No rater-by-ratee matrix is ever dense.
 from collections.abc import Callable
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy import sparse
 from scipy.linalg import blas, lapack
 
+from setcat_bayes.irt.response import Floats, Indices
 from setcat_bayes.jit import kernel
-
-type Floats = NDArray[np.float64]
-type Indices = NDArray[np.int64]
 
 DENSE_LIMIT = 6500  # effects left after the crowd is eliminated; more get simulated variances
 _SIMULATIONS = 512

@@ -2,15 +2,13 @@
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
 from setcat_bayes.data import Components, Factor
 from setcat_bayes.irt.evaluation import log_likelihoods
+from setcat_bayes.irt.response import Floats
 from setcat_bayes.scoring.rating_design import Evaluations
 from setcat_bayes.scoring.rating_gaussian import Network
 from setcat_bayes.scoring.rating_tables import normal_summary
-
-type Floats = NDArray[np.float64]
 
 EXTREME_ADJUSTMENT = 0.3  # score points by which a perfect or zero total moves inwards
 # Keeps a whole group finite when all its links to the rest are extreme; elsewhere it is not felt.

@@ -13,13 +13,11 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from setcat_bayes.irt.response import Floats, Indices
 from setcat_bayes.scoring.rating_design import Evaluations
 from setcat_bayes.scoring.rating_gaussian import Network
 from setcat_bayes.scoring.rating_population import HeavyTailedPrior
 from setcat_bayes.scoring.rating_priors import DRIFT, SMALLEST_VARIANCE, Populations, RatingPriors
-
-type Floats = NDArray[np.float64]
-type Indices = NDArray[np.int64]
 
 
 @dataclass(frozen=True, eq=False)

@@ -9,14 +9,11 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy.special import ndtr
 
-type Floats = NDArray[np.float64]
+from setcat_bayes.irt.response import Floats
 
-_RATEE_DEGREES = (
-    4.0  # an outstanding ratee keeps their distance; ordinary ones lose next to nothing
-)
+_RATEE_DEGREES = 4.0  # an outstanding ratee keeps their distance; ordinary ones lose little
 _T_SCALE_PER_SD = 0.85  # of the t that is closest to a normal
 _STRANGERS = 0.01  # the share who may be anywhere, however alike all others are
 _SPREAD_SAMPLE = 10_000  # more ratees would not change the spread learnt

@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass
 from html import escape
-from statistics import NormalDist
 
 import numpy as np
 import pandas as pd
@@ -10,12 +9,9 @@ from numpy.typing import NDArray
 
 from setcat_bayes.bank import Bank
 from setcat_bayes.data import Components, Factor, Responses, Scale, components
-from setcat_bayes.irt.response import probabilities
+from setcat_bayes.irt.normal import Z_95
+from setcat_bayes.irt.response import Floats, Indices, probabilities
 
-type Floats = NDArray[np.float64]
-type Indices = NDArray[np.int64]
-
-_Z = NormalDist().inv_cdf(0.975)
 _FAIR_STEP = 0.05
 
 
@@ -114,7 +110,7 @@ def fair_averages(bank: Bank, eta: Floats) -> Floats:
 def normal_summary(name: str, mean: Floats, sd: Floats) -> pd.DataFrame:
     """Estimates with the central 95% interval of a normal distribution."""
     return pd.DataFrame(
-        {name: mean, f"{name}_sd": sd, "lower": mean - _Z * sd, "upper": mean + _Z * sd}
+        {name: mean, f"{name}_sd": sd, "lower": mean - Z_95 * sd, "upper": mean + Z_95 * sd}
     )
 
 

@@ -4,7 +4,7 @@ import json
 from dataclasses import dataclass
 from html import escape
 from pathlib import Path
-from typing import Any
+from typing import Any, Protocol, cast
 
 import pandas as pd
 
@@ -17,6 +17,20 @@ _TABLES = ("persons", "plausible_values", "groups", "ratees", "raters")
 _FILE_NAMES = (*(f"{name}.csv" for name in _TABLES), _RECORD, _WORKBOOK)
 
 
+class _HasTables(Protocol):
+    def _table(self, name: str) -> pd.DataFrame: ...
+
+
+class NamedTable:
+    """An attribute that gives its owner's ``_table`` of the same name."""
+
+    def __set_name__(self, owner: type, name: str) -> None:
+        self._name = name
+
+    def __get__(self, instance: _HasTables | None, owner: type) -> pd.DataFrame:
+        return cast(pd.DataFrame, self) if instance is None else instance._table(self._name)
+
+
 @dataclass(frozen=True, eq=False, repr=False)
 class Scores:
     """Tables by name: ``persons``, ``plausible_values``, ``groups``; or ``ratees``, ``raters``."""
@@ -25,30 +39,16 @@ class Scores:
     notes: tuple[str, ...]
     record: dict[str, Any]  # the bank's checksum, the method and the options
 
+    persons = NamedTable()
+    plausible_values = NamedTable()
+    groups = NamedTable()
+    ratees = NamedTable()
+    raters = NamedTable()
+
     def _table(self, name: str) -> pd.DataFrame:
         if name not in self.tables:
             raise AttributeError(f"These scores have no {name}, only {', '.join(self.tables)}.")
         return self.tables[name]
-
-    @property
-    def persons(self) -> pd.DataFrame:
-        return self._table("persons")
-
-    @property
-    def plausible_values(self) -> pd.DataFrame:
-        return self._table("plausible_values")
-
-    @property
-    def groups(self) -> pd.DataFrame:
-        return self._table("groups")
-
-    @property
-    def ratees(self) -> pd.DataFrame:
-        return self._table("ratees")
-
-    @property
-    def raters(self) -> pd.DataFrame:
-        return self._table("raters")
 
     def save(self, folder: str | Path, *, overwrite: bool = False, workbook: bool = False) -> None:
         """Write a CSV file per table and scores.json; with ``workbook``, also scores.xlsx."""

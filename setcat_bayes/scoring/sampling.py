@@ -17,6 +17,7 @@ from setcat_bayes.jit import kernel
 from setcat_bayes.scoring.arrays import Answers, Items
 from setcat_bayes.scoring.linear import factorise, invert
 from setcat_bayes.scoring.posterior import Rows
+from setcat_bayes.scoring.splitmix import STRIDE, random_bits
 
 type Streams = NDArray[np.uint64]
 
@@ -25,12 +26,10 @@ _CANDIDATES = 32
 
 @kernel()
 def _uniform(streams: Streams, p: int) -> float:
-    """The next number in (0, 1) of stream ``p``, by SplitMix64."""
-    streams[p] += np.uint64(0x9E3779B97F4A7C15)
-    z = streams[p]
-    z = (z ^ (z >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
-    z = (z ^ (z >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
-    return (float((z ^ (z >> np.uint64(31))) >> np.uint64(12)) + 0.5) * 2.0**-52
+    """The next number in (0, 1) of stream ``p``."""
+    bits = random_bits(streams[p])
+    streams[p] += STRIDE
+    return (float(bits >> np.uint64(12)) + 0.5) * 2.0**-52
 
 
 @kernel()
@@ -59,11 +58,11 @@ def draw_block(
     covariance: Floats,
     effects: Floats,
     streams: Streams,
-) -> tuple[Floats, Floats]:
-    """Draw abilities, and give each answer's predictor under them. Covariances are overwritten."""
+) -> Floats:
+    """Draw each person's abilities. Covariances are overwritten."""
     lanes = np.empty((5, _CANDIDATES))
     size, n = mean.shape[1], lanes.shape[1]  # a constant would compile the callees once more
-    drawn, predictor = np.empty(mean.shape), np.empty(len(answers.item))
+    drawn = np.empty(mean.shape)
     noise, theta = np.empty((size, n)), np.empty((size, n))
     for p in range(len(mean)):
         first_unit, n_units = rows.first_unit[p], rows.first_unit[p + 1] - rows.first_unit[p]
@@ -98,7 +97,6 @@ def draw_block(
                 lanes[1, g] -= 0.5 * value * value
 
         a, b = answers.start[p], answers.start[p + 1]
-        eta = np.empty((b - a, n))
         for i in range(a, b):
             for g in range(n):
                 lanes[0, g] = rows.offset[i]
@@ -110,8 +108,6 @@ def draw_block(
                 if loading != 0.0:
                     for g in range(n):
                         lanes[0, g] += loading * source[g]
-            for g in range(n):
-                eta[i - a, g] = lanes[0, g]
             j = answers.item[i]
             add_log_probability(
                 lanes, n, items.intercepts[j], items.n_categories[j], items.guessing[j],
@@ -123,9 +119,7 @@ def draw_block(
         chosen = _choose(lanes[1], _uniform(streams, p))
         for d in range(size):
             drawn[p, d] = theta[d, chosen]
-        for i in range(a, b):
-            predictor[i] = eta[i - a, chosen]
-    return drawn, predictor
+    return drawn
 
 
 @kernel()

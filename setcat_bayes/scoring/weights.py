@@ -1,5 +1,6 @@
 """Sampling weights and replicate weights, from the persons table."""
 
+import math
 import re
 from dataclasses import dataclass
 from typing import Self
@@ -28,6 +29,7 @@ class Weights:
     factor: float = 1.0
     columns: tuple[str, ...] = ()  # of the persons table
     description: str = "Sampling errors take people to be sampled independently."
+    freedom: float = math.inf  # the most degrees of freedom that a sampling variance can have
 
     @classmethod
     def of(cls, covariates: pd.DataFrame, options: ScoreOptions) -> Self:
@@ -63,7 +65,8 @@ class Weights:
             f"Sampling errors come from {count} replicates ({method}): {factor:.6g} times the "
             "sum of their squared differences from the full sample."
         )
-        return cls(full, replicates, factor, (*columns, *own), description)
+        freedom = {"jk1": count - 1, "jk2-mirrored": count / 2}.get(method, count)
+        return cls(full, replicates, factor, (*columns, *own), description, freedom)
 
 
 def named_columns(covariates: pd.DataFrame, patterns: list[str] | tuple[str, ...]) -> list[str]:

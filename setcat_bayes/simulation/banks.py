@@ -8,11 +8,11 @@ from pydantic import Field, model_validator
 
 from setcat_bayes.bank import Bank, Parameters
 from setcat_bayes.bank.timing import Timing
+from setcat_bayes.cat.respondents import Seed
 from setcat_bayes.data import Scale
 from setcat_bayes.data.limits import MAX_CATEGORIES, MAX_DIMENSIONS, MAX_ITEMS
 from setcat_bayes.irt.response import Floats
 from setcat_bayes.settings import Settings
-from setcat_bayes.simulation.respondents import Seed
 
 type ItemModel = Literal["1pl", "2pl", "3pl", "gpcm"]
 type Spread = Annotated[float, Field(ge=0, le=10)]

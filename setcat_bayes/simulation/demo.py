@@ -8,13 +8,13 @@ import numpy as np
 import pandas as pd
 
 from setcat_bayes.cat.loading import read_test
+from setcat_bayes.cat.respondents import draw_abilities
 from setcat_bayes.data import write_csv
 from setcat_bayes.files import new_folder
 from setcat_bayes.simulation import demo_items
 from setcat_bayes.simulation.banks import generate_bank, generate_rating_bank, numbered
 from setcat_bayes.simulation.measures import Outcome
 from setcat_bayes.simulation.ratings import Classes, RatingWorld
-from setcat_bayes.simulation.respondents import draw_abilities
 from setcat_bayes.simulation.surveys import Sample, SurveyWorld
 from setcat_bayes.simulation.trials import simulate_answers, simulate_ratings
 from setcat_bayes.workflow.calibrate import calibrate

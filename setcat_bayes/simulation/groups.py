@@ -24,31 +24,27 @@ def read_groups(
     spec: ModelSpec,
 ) -> dict[str, Responses]:
     """Each group's responses, from its own table or from its part of one table."""
-    groups = _groups(responses, by, items, persons, spec)
+    if isinstance(responses, dict) and by is None:
+        if not responses:
+            raise InputError("The batch has no responses. Name a file for each group.")
+        require_within("The batch", len(responses), MAX_GROUPS, "groups")
+        groups = {str(name): _read(spec, responses[name], items, persons) for name in responses}
+    elif not isinstance(responses, dict) and by is not None:
+        groups = _read_by(by, spec, responses, items, persons)
+    else:
+        raise InputError(
+            "A batch takes either one table of responses and the column to split it `by`, "
+            "or a table of responses for each group."
+        )
     answered = {item for group in groups.values() for item in group.item.ids}
     if unknown := [item for item in spec.exclude if item not in answered]:
         raise InputError(f"No group has an item {listed(unknown)} to leave out.")
     return groups
 
 
-def _groups(
-    responses: Source | dict[str, Source],
-    by: str | None,
-    items: Source | None,
-    persons: Source | None,
-    spec: ModelSpec,
+def _read_by(
+    by: str, spec: ModelSpec, responses: Source, items: Source | None, persons: Source | None
 ) -> dict[str, Responses]:
-    if isinstance(responses, dict) != (by is None):
-        raise InputError(
-            "A batch takes either one table of responses and the column to split it `by`, "
-            "or a table of responses for each group."
-        )
-    if by is None:
-        assert isinstance(responses, dict)
-        if not responses:
-            raise InputError("The batch has no responses. Name a file for each group.")
-        require_within("The batch", len(responses), MAX_GROUPS, "groups")
-        return {str(name): _read(spec, responses[name], items, persons) for name in responses}
     if by in (spec.group, *spec.facets, *spec.covariates):
         raise InputError(f"{by!r} is the same within a group, so the model cannot use it as well.")
     in_persons = persons is not None and read_table(persons, encoding=spec.data.encoding).find(by)

@@ -2,16 +2,15 @@
 
 from dataclasses import dataclass, field
 from itertools import combinations
-from statistics import NormalDist
 from typing import Self
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from setcat_bayes.irt.normal import Z_95
 from setcat_bayes.irt.response import Floats
 
-Z_95 = NormalDist().inv_cdf(0.975)
 LEVELS = np.arange(-3, 4)
 
 type Given = NDArray[np.bool_]  # (sessions, items): which items each session was given

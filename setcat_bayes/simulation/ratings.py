@@ -10,9 +10,9 @@ from pydantic import Field, model_validator
 
 from setcat_bayes.bank import Bank
 from setcat_bayes.cat import RatingCampaign
+from setcat_bayes.cat.respondents import answer_categories, code_table, draw_abilities
 from setcat_bayes.settings import Settings
 from setcat_bayes.simulation.measures import Given, Outcome
-from setcat_bayes.simulation.respondents import answer_categories, code_table, draw_abilities
 from setcat_bayes.simulation.trials import Campus, draw_campus
 
 SCORINGS = ("bayes", "jml")

@@ -6,12 +6,12 @@ import numpy as np
 import pandas as pd
 
 from setcat_bayes.bank import Bank
+from setcat_bayes.cat.respondents import possible_truth
 from setcat_bayes.errors import InputError, NotConvergedError
 from setcat_bayes.simulation import measures
 from setcat_bayes.simulation.checkpoints import Tables
 from setcat_bayes.simulation.plan import Condition, Plan
 from setcat_bayes.simulation.ratings import Classes, RatingWorld
-from setcat_bayes.simulation.respondents import possible_truth
 from setcat_bayes.simulation.surveys import SurveyWorld
 
 

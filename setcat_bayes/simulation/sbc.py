@@ -13,11 +13,10 @@ import pandas as pd
 from numpy.typing import NDArray
 from scipy import stats
 
-from setcat_bayes.irt.response import probabilities
+from setcat_bayes.irt.response import Floats, draw_categories
 from setcat_bayes.simulation.runner import run_tasks
 from setcat_bayes.workflow.calibrate import calibrate
 
-type Floats = NDArray[np.float64]
 type Truth = dict[tuple[str, tuple[int, ...]], float]  # by variable and place in it
 
 PATHS = {"marginal": "marginal", "joint": "joint", "laplace": "auto"}
@@ -107,8 +106,8 @@ def _replicate(task: tuple[str, str, int, int]) -> dict[str, pd.DataFrame]:
 
 def _scores(eta: Floats, item: NDArray[np.int64], steps: Floats, rng: np.random.Generator) -> Any:
     intercepts = np.pad(steps.cumsum(axis=1), ((0, 0), (1, 0)))
-    p = probabilities(eta, item, intercepts, np.full(len(steps), 3), np.zeros(len(steps)))
-    return (rng.random(len(eta))[:, None] > p.cumsum(axis=1)[:, :-1]).sum(axis=1)
+    sizes, guessing = np.full(len(steps), 3), np.zeros(len(steps))
+    return draw_categories(eta, item, rng.random(len(eta)), intercepts, sizes, guessing)
 
 
 def _steps(location: Floats, spacing: Floats | float) -> Floats:

@@ -11,15 +11,14 @@ from pydantic import Field
 from setcat_bayes.bank import Bank, Parameters
 from setcat_bayes.booklets import balanced_booklets, linked_forms
 from setcat_bayes.cat import AdaptiveTest
+from setcat_bayes.cat.respondents import Respondent, draw_abilities
 from setcat_bayes.data import read_responses
 from setcat_bayes.errors import InputError
-from setcat_bayes.irt.response import Floats, Indices, information
-from setcat_bayes.jit import kernel
+from setcat_bayes.irt.response import Floats, informations
 from setcat_bayes.scoring import score_persons
 from setcat_bayes.settings import Settings
 from setcat_bayes.simulation.banks import numbered
 from setcat_bayes.simulation.measures import Given, Outcome
-from setcat_bayes.simulation.respondents import Respondent, draw_abilities
 from setcat_bayes.simulation.trials import items_table, simulate_answers
 from setcat_bayes.workflow.calibrate import calibrate
 
@@ -171,16 +170,5 @@ def _test_information(truth: Bank, theta: Floats, given: Given) -> Floats:
     person, item = (np.ascontiguousarray(places) for places in np.nonzero(given))
     values = truth.values
     eta = np.einsum("nd,nd->n", values.slopes[item], theta[person])
-    each = _information(eta, item, values.intercepts, truth.n_categories, values.guessing)
+    each = informations(eta, item, values.intercepts, truth.n_categories, values.guessing)
     return each @ values.slopes[item] ** 2 / len(theta)
-
-
-@kernel()
-def _information(
-    eta: Floats, item: Indices, intercepts: Floats, n_categories: Indices, guessing: Floats
-) -> Floats:
-    out = np.empty(len(eta))
-    for n in range(len(eta)):
-        j = item[n]
-        out[n] = information(eta[n], intercepts[j], n_categories[j], guessing[j])
-    return out

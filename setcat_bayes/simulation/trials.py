@@ -7,10 +7,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from setcat_bayes.bank import Bank
-from setcat_bayes.errors import InputError
-from setcat_bayes.irt.response import Floats, Indices
-from setcat_bayes.simulation.banks import numbered
-from setcat_bayes.simulation.respondents import (
+from setcat_bayes.cat.respondents import (
     Seed,
     answer_categories,
     code_table,
@@ -18,6 +15,9 @@ from setcat_bayes.simulation.respondents import (
     draw_testlet_effects,
     position_shift,
 )
+from setcat_bayes.errors import InputError
+from setcat_bayes.irt.response import Floats, Indices
+from setcat_bayes.simulation.banks import numbered
 
 
 @dataclass(frozen=True, eq=False)

@@ -83,6 +83,16 @@ def run(engine, n=1, seed=0, seconds=None):
     return tests
 
 
+def scored(session):
+    """The item's place in the bank, the category and the position of each scored answer."""
+    bank = session._engine.bank
+    return [
+        (bank.items.index(a.item), bank.scale_of[a.item].category_of[a.score], a.position)
+        for a in session.answers
+        if a.score is not None
+    ]
+
+
 def chances(bank, item, eta, values=None):
     """Category probabilities by the textbook formula, one row per ``eta``."""
     values, k = values or bank.values, np.arange(bank.n_categories[item])

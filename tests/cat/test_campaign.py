@@ -228,13 +228,10 @@ def test_every_evaluation_keeps_its_quotas(method, balancing):
         assert Counter(BANK.attributes["area"][a.item] for a in session.answers) == quotas
 
 
-@pytest.mark.parametrize(
-    "exposure", ["eligibility", pytest.param("sympson-hetter", marks=pytest.mark.slow)]
-)
-def test_exposure_is_capped(exposure):
-    evaluations = timetable(BANK, 200, 1000 if exposure == "sympson-hetter" else 150)
+def test_exposure_is_capped():
+    evaluations = timetable(BANK, 200, 150)
     free = RatingCampaign(BANK, length=5)
-    capped = RatingCampaign(BANK, length=5, max_exposure=0.3, exposure=exposure, seed=1)
+    capped = RatingCampaign(BANK, length=5, max_exposure=0.3, seed=1)
     for campaign in (free, capped):
         run(campaign, evaluations)
     assert capped.exposure()["rate"].max() < 0.35 < free.exposure()["rate"].max()

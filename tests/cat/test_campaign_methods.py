@@ -6,6 +6,7 @@ from scipy.special import logsumexp, softmax
 
 from setcat_bayes.cat import RatingCampaign
 from setcat_bayes.simulation import generate_rating_bank
+from tests.cat.builders import scored
 from tests.cat.campaigns import BANK, answer_sheet, finish, run, timetable
 from tests.scoring.ratings import fisher, log_p, mixed_bank, with_draws, with_facet
 
@@ -23,7 +24,7 @@ def normal(centres, variance):
 
 
 def answers_of(session):
-    return tuple(np.array(session.scored(), dtype=int).reshape(-1, 3).T[:2])
+    return tuple(np.array(scored(session), dtype=int).reshape(-1, 3).T[:2])
 
 
 def log_likelihood(bank, session, eta, noise=0.0):

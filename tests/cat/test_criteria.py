@@ -6,7 +6,7 @@ import pytest
 
 from setcat_bayes import Bank, InputError
 from setcat_bayes.cat import AdaptiveTest
-from tests.cat.builders import Grid, ability_bank, chances, run, step, with_draws
+from tests.cat.builders import Grid, ability_bank, chances, run, scored, step, with_draws
 
 CRITERIA = ["d-optimal", "a-optimal", "kl", "mutual-information", "random"]
 
@@ -37,7 +37,7 @@ def test_matrix_criteria_are_about_the_dimensions_alone(criterion):
 
         precision = np.eye(4)
         precision[:2, :2] = np.linalg.inv(values.covariance)
-        precision += sum(added(item, position) for item, _, position in session.scored())
+        precision += sum(added(item, position) for item, _, position in scored(session))
         size = np.linalg.det if criterion == "d-optimal" else np.trace
         left = {
             name: size(np.linalg.inv(precision + added(j, len(session.answers) + 1))[:2, :2])

@@ -9,7 +9,7 @@ from setcat_bayes.bank import Regression
 from setcat_bayes.cat import AdaptiveTest
 from setcat_bayes.data import read_responses
 from setcat_bayes.scoring import draw_persons, score_persons
-from tests.cat.builders import Grid, ability_bank, chances, run, step, with_draws
+from tests.cat.builders import Grid, ability_bank, chances, run, scored, step, with_draws
 
 ESTIMATORS = pytest.mark.parametrize("estimator", ["map", "eap"])
 
@@ -18,7 +18,7 @@ def follow(test, session, grid, seed=0):
     """Yield the estimate after each answer, with the grid kept in step."""
     rng = np.random.default_rng(seed)
     while step(test, session, rng):
-        grid.learn(*session.scored()[-1])
+        grid.learn(*scored(session)[-1])
         yield session.estimate
 
 
@@ -48,7 +48,7 @@ def test_spread_holds_in_eight_dimensions(estimator):
     weight, test = np.ones(len(theta)), AdaptiveTest(bank, length=8, estimator=estimator)
     session = test.start()
     while step(test, session, rng):
-        item, category, _ = session.scored()[-1]
+        item, category, _ = scored(session)[-1]
         weight *= chances(bank, item, theta @ bank.values.slopes[item])[:, category]
         sd = np.sqrt(np.cov(theta.T, aweights=weight).diagonal())
         np.testing.assert_allclose(
@@ -74,7 +74,7 @@ def test_sd_allows_for_the_banks_draws(estimator):
     session, means, variances = test.sessions[0], [], []
     for r in range(bank.n_draws):
         grid = Grid(bank, nodes=81, values=bank.draw(r))
-        for answer in session.scored():
+        for answer in scored(session):
             grid.learn(*answer)
         means.append(grid.moments()[0] - session.estimate.mean)
         variances.append(grid.moments()[1] ** 2)

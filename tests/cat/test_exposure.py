@@ -1,9 +1,12 @@
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
 
 from setcat_bayes import InputError
 from setcat_bayes.cat import AdaptiveTest
+from setcat_bayes.data import Scale
 from tests.cat.builders import ability_bank, begin, make_engine, run, step
 
 
@@ -52,13 +55,28 @@ def test_sympson_hetter_gives_an_item_with_its_probability():
         AdaptiveTest(bank, exposure_probabilities=table.assign(Probability=30))
 
 
+def test_tuned_sympson_hetter_holds_the_cap_also_for_other_people(kind, tmp_path):
+    settings = {"length": 4, "max_exposure": 0.25, "tuning_tests": 300}
+    engine = make_engine(kind, exposure="sympson-hetter", **settings)
+    run(engine, 200)  # answers at random, unlike those that the tuning met
+    assert 0.22 < engine.exposure()["rate"].max() <= 0.25
+    engine.save(tmp_path / "state")
+    assert type(engine).load(tmp_path / "state", engine.bank).settings == engine.settings
+
+
+def test_tuning_copes_with_a_category_that_no_code_scores():
+    bank = ability_bank(12, model="gpcm", categories=3)
+    bank = replace(bank, scales=(Scale(("no", "yes"), (0, 2)),) * 12)
+    test = AdaptiveTest(bank, 3, exposure="sympson-hetter", max_exposure=0.5, tuning_tests=300)
+    assert min(test.settings.exposure_probabilities.values()) == pytest.approx(0.5, abs=0.02)
+
+
 @pytest.mark.slow
-def test_tuned_probabilities_hold_the_cap_and_are_saved(kind, tmp_path):
+def test_tuned_probabilities_alone_come_close_to_the_cap(kind):
     settings = {"length": 6, "quotas": {"theme": 2}}
-    engine = make_engine(kind, exposure="sympson-hetter", max_exposure=0.25, **settings)
+    tuned = make_engine(kind, exposure="sympson-hetter", max_exposure=0.25, **settings).settings
+    engine = make_engine(kind, exposure_probabilities=tuned.exposure_probabilities, **settings)
     rng = np.random.default_rng(9)
     for _ in range(3000):
         engine._rehearse(rng)
-    assert 0.23 < engine.exposure()["rate"].max() < 0.29
-    engine.save(tmp_path / "state")
-    assert type(engine).load(tmp_path / "state", engine.bank).settings == engine.settings
+    assert 0.23 < engine.exposure()["rate"].max() < 0.28

@@ -44,13 +44,14 @@ def test_draws_carry_the_banks_uncertainty_and_name_their_draw():
         np.testing.assert_allclose(draws.theta[m].mean(axis=0), given, atol=0.07)
 
 
-def test_predictors_hold_one_effect_per_person_and_unit():
-    bank = generate_bank(6, units=2, unit_size=2, testlet_sd=0.8, position_effect=0.1)
-    draws = draw_persons(bank, as_responses(bank, answer(bank, 3000)), 1, predictors=True)
-    eta = draws.eta.reshape(3000, 6) + 0.1 * (np.arange(1, 7) - bank.position_centre)
-    effect = eta / bank.values.slopes[:, 0] - draws.theta[0]
-    np.testing.assert_allclose(effect[:, [0, 2, 4]], effect[:, [1, 3, 5]], atol=1e-12)
-    np.testing.assert_allclose(effect.std(axis=0)[::2], [0.8, 0.8, 0], atol=0.04)
+def test_draws_allow_for_testlet_and_position_effects():
+    bank = generate_bank(6, units=1, unit_size=5, testlet_sd=1.2, position_effect=0.2)
+    pattern = [1, 1, 1, 1, 1, 0]
+    drawn = draw_persons(bank, as_responses(bank, [pattern] * 10_000), 1).theta.ravel()
+    points, weight = weighted_points(bank, bank.values, pattern)
+    mean = weight @ points[:, 0]
+    assert drawn.mean() == pytest.approx(mean, abs=0.03)
+    assert drawn.var() == pytest.approx(weight @ (points[:, 0] - mean) ** 2, rel=0.05)
 
 
 def test_the_seed_decides_the_draws_and_workers_and_company_do_not():

@@ -1,6 +1,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+from scipy import stats
 
 from setcat_bayes import InputError
 from setcat_bayes.scoring import score
@@ -136,6 +137,24 @@ def test_errors_without_replicates_are_those_of_deleting_one_person():
     parts = values(scores), people["w"], (1 - np.eye(300)) * people["w"].to_numpy(), 299 / 300
     expected = [rubin(*parts, statistic)[1] for statistic in (weighted_mean, weighted_sd)]
     np.testing.assert_allclose(scores.groups.loc[0, ["mean_se", "sd_se"]].tolist(), expected, 0.02)
+
+
+def test_a_small_group_that_is_measured_well_gets_students_interval():
+    bank = generate_bank(600)
+    theta = np.tile([-1.5, -0.5, 0.5, 1.5], 10)[:, None]
+    scores = scored(answer(bank, theta), {"school": np.arange(40) // 4}, bank, group="school")
+    schools = scores.groups[:10]
+    multiple = (schools["upper"] - schools["mean"]) / schools["mean_se"]
+    np.testing.assert_allclose(multiple, stats.t.ppf(0.975, 3), rtol=0.03)
+
+
+def test_few_jackknife_zones_widen_the_interval():
+    bank = generate_bank(300)
+    patterns, people, _ = survey(200, bank=bank)
+    design = {"weight": "w", "zones": ["zone", "half"], "plausible_values": 3}
+    everyone = scored(patterns, people, bank, **design).groups.iloc[0]
+    multiple = (everyone["upper"] - everyone["mean"]) / everyone["mean_se"]
+    assert multiple == pytest.approx(stats.t.ppf(0.975, 8), rel=0.03)
 
 
 def test_uncertainty_in_the_banks_scale_enters_the_errors():

@@ -4,7 +4,12 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
-from setcat_bayes.irt.lanes import add_log_probability, fill_slope_and_information, take_logarithms
+from setcat_bayes.irt.lanes import (
+    ANSWERS_PER_LOGARITHM,
+    add_log_probability,
+    fill_slope_and_information,
+    take_logarithms,
+)
 from setcat_bayes.irt.response import information, log_probability
 
 ETA = np.linspace(-25, 25, 37)
@@ -30,3 +35,11 @@ def test_lanes_agree_with_the_scalar_formulas(answer):
     fill_slope_and_information(lanes, per_lane, size, guessing + 0 * ETA, category)
     np.testing.assert_allclose(lanes[1], expected[:, 1], atol=1e-10)
     np.testing.assert_allclose(lanes[2], [information(eta, *answer[:3]) for eta in ETA], atol=1e-10)
+
+
+def test_right_answers_far_below_a_tiny_guessing_rate_do_not_overflow():
+    lanes = np.array([[-300.0], [0.0], [1.0], [0.0], [0.0]])
+    for _ in range(ANSWERS_PER_LOGARITHM):
+        add_log_probability(lanes, 1, np.zeros(2), 2, 1e-100, 1)
+    take_logarithms(lanes, 1)
+    assert -np.inf < lanes[1, 0] < -500

@@ -5,6 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.special import expit, softmax
 
+from setcat_bayes.cat import AdaptiveTest
 from setcat_bayes.errors import InputError
 from setcat_bayes.simulation import (
     Respondent,
@@ -134,3 +135,11 @@ def test_a_respondent_follows_the_model_and_repeats_an_answer():
 def test_impossible_requests_are_refused(call, message):
     with pytest.raises(InputError, match=message):
         call()
+
+
+def test_a_respondents_human_coded_answers_count_but_do_not_steer_the_test():
+    bank = generate_bank(40)
+    test = AdaptiveTest(bank, 8, human_coded=bank.items)
+    weak, strong = (Respondent(bank, theta).take(test.start()) for theta in (-3, 3))
+    assert [answer.item for answer in weak.answers] == [answer.item for answer in strong.answers]
+    assert weak.estimate.mean < -1 and strong.estimate.mean > 1

@@ -2,13 +2,13 @@
 
 import math
 
-import numpy as np
-
 from setcat_bayes.bank import Bank
 from setcat_bayes.cat.rating.session import Key
 from setcat_bayes.cat.rating.settings import CampaignSettings
 from setcat_bayes.irt.curves import Curves
 from setcat_bayes.irt.evaluation import STEP, normaliser_table, table_grid
+from setcat_bayes.irt.response import mean_step_logits
+from setcat_bayes.scoring.arrays import own
 from setcat_bayes.scoring.rating_design import level_places
 from setcat_bayes.scoring.rating_priors import DRIFT, Populations, RatingPriors
 
@@ -26,7 +26,7 @@ class Context:
         reach = min(max(8.0, 5 * widest), 24.0)  # of an estimate from its prior's mean
         self.profile_nodes = 2 * round(reach / STEP) + 1
         centres = [populations.ratee_mean, *(mean for mean, _ in self.priors.ratees.values())]
-        intercepts = np.array(bank.values.intercepts, dtype=float, order="C")
+        intercepts = own(bank.values.intercepts)
         self._grid = table_grid(intercepts, bank.n_categories, max(map(abs, centres)) + 2 * reach)
         self._intercepts = intercepts
         self.normalisers = normaliser_table(self._grid, intercepts, bank.n_categories)
@@ -34,8 +34,7 @@ class Context:
         # An error common to all items moves every ratee alike; the rest blurs single items.
         self.location_variance, self._item_sd = 0.0, None
         if bank.draws is not None:
-            top = bank.n_categories - 1
-            locations = bank.draws.intercepts[:, np.arange(len(top)), top] / top
+            locations = mean_step_logits(bank.draws.intercepts, bank.n_categories)
             common = locations.mean(axis=1, keepdims=True)
             self.location_variance = float(common.var())
             self._item_sd = (locations - common).std(axis=0)

@@ -8,6 +8,7 @@ import pandas as pd
 from setcat_bayes.bank import Bank
 from setcat_bayes.cat.rating.session import Key
 from setcat_bayes.data import Factor, Responses
+from setcat_bayes.data.people import anonymous_ids
 from setcat_bayes.irt.response import Indices
 
 
@@ -23,7 +24,7 @@ def as_responses(
     rater = _factor(rater_ids)
     nameless = np.flatnonzero(rater.index < 0)
     rater.index[nameless] = len(rater) + np.arange(len(nameless))
-    ids = rater.ids.append(pd.Index([f"anonymous-{n + 1}" for n in nameless], dtype="str"))
+    ids = rater.ids.append(anonymous_ids(len(nameless), rater.ids))
     return Responses(
         item=Factor(pd.Index(bank.items), item.astype(np.int64)),
         category=category.astype(np.int64),

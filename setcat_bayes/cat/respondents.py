@@ -9,35 +9,12 @@ from numpy.typing import NDArray
 
 from setcat_bayes.bank import Bank
 from setcat_bayes.data import Code, Scale
-from setcat_bayes.irt.response import Floats, Indices, fill_probabilities
-from setcat_bayes.jit import kernel
+from setcat_bayes.irt.response import Floats, Indices, draw_categories
 
 if TYPE_CHECKING:
-    from setcat_bayes.cat import Session
+    from setcat_bayes.cat.session import Session
 
 type Seed = int | np.random.Generator | np.random.SeedSequence | list[int]
-
-
-@kernel()
-def draw_categories(
-    eta: Floats,
-    item: Indices,
-    uniform: Floats,
-    intercepts: Floats,
-    n_categories: Indices,
-    guessing: Floats,
-) -> Indices:
-    """One category per entry: the first whose cumulative probability passes ``uniform``."""
-    drawn = np.zeros(len(eta), dtype=np.int64)
-    probability = np.empty(intercepts.shape[1])
-    for n in range(len(eta)):
-        j = item[n]
-        fill_probabilities(eta[n], intercepts[j], n_categories[j], guessing[j], probability)
-        cumulative = probability[0]
-        while drawn[n] < n_categories[j] - 1 and cumulative <= uniform[n]:
-            drawn[n] += 1
-            cumulative += probability[drawn[n]]
-    return drawn
 
 
 def answer_categories(bank: Bank, eta: Floats, item: Indices, uniform: Floats) -> Indices:
@@ -125,14 +102,22 @@ class Respondent:
         return nearest_code(bank.scales[j], category)
 
     def take[S: "Session"](self, session: S) -> S:
-        """Answer until the session ends, skipping new items, of which no truth is known."""
-        position = len(session.answers)
+        """Answer until the session ends, skipping new items, of which no truth is known.
+
+        Human-coded answers get their scores afterwards, too late to steer the test.
+        """
+        position, late = len(session.answers), {}
         while (item := session.next_item()) is not None:
             position += 1
-            if item in self._bank.scale_of:
-                session.answer(item, self.answer(item, position), self.seconds(item))
-            else:
+            if item not in self._bank.scale_of:
                 session.skip(item)
+            elif session.is_human_coded(item):
+                late[item] = self.answer(item, position)
+                session.answer(item, None, self.seconds(item))
+            else:
+                session.answer(item, self.answer(item, position), self.seconds(item))
+        for item, score in late.items():
+            session.code(item, score)
         return session
 
     def seconds(self, item: str) -> float | None:
