@@ -83,11 +83,11 @@ class AbilityModel(Declaration):
         unit = pt.sqrt(0.2 + 0.8 * slope**2)
         three = np.array(self.loadings.models)[part.item] == "3pl"
         if not three.any():
-            return self.item_effects("intercept", dim, part.guess, part.information, unit=unit)[0]
+            return self.item_effects("intercept", dim, part.guess, part.information, unit=unit)
         chance = linear(picker(part.item, len(ids)), guessing)
         ridge, width = _guessing_ridge(part, three, slope, chance)
         guess = np.where(three, 0.0, part.guess)
-        distance, _ = self.item_effects(
+        distance = self.item_effects(
             "intercept", dim, guess, part.information, shift=-ridge / width, unit=unit / width
         )
         return ridge + width * distance
@@ -100,9 +100,10 @@ class AbilityModel(Declaration):
             labels = [f"{ids[item[n]]}, {loadings.dimensions[dimension[n]]}" for n in own]
             dim = self.dimension("loading", labels)
             guess = 1 / loadings.pattern.sum(axis=1)[item[own]]
-            free, typical = self.item_effects("slope", dim, guess, information[item[own]])
-            # Slopes are skewed to the right, yet a log scale would hide a negative one.
-            free += 0.6 * pt.maximum(free - typical, 0) ** 2 / typical
+            free = self.item_effects("slope", dim, guess, information[item[own]])
+            # Slopes are skewed to the right, yet a log scale would hide a negative one. A bend
+            # that moved with `slope_mean` would tie every steep item to it along a curved ridge.
+            free += 0.55 * pt.maximum(free - 1.1, 0) ** 2
             slopes += linear(picker(own, len(item)).T, free)
         if len(used := np.flatnonzero(loadings.common.any(axis=0))):
             dim = self.dimension("rasch_dimension", [loadings.dimensions[d] for d in used])

@@ -181,15 +181,15 @@ class Declaration(ABC):
         *,
         shift: Tensor = 0.0,
         unit: Tensor = 1.0,
-    ) -> tuple[Tensor, Tensor]:
-        """One effect an item, and the learnt ``<name>_mean``; its scale is ``<name>_sd``."""
+    ) -> Tensor:
+        """One effect an item, around the learnt ``<name>_mean`` with the scale ``<name>_sd``."""
         mean, sd = (
             self.declare(key, prior=prior, keep=prior.value is None)
             for key in (f"{name}_mean", f"{name}_sd")
             for prior in [self.prior(key, len(guess))]
         )
         centre, scale, label = mean * unit + shift, sd * unit, f"free_{name}"
-        return self.effects(label, dim, centre, scale, guess, information, heavy_tails=True), mean
+        return self.effects(label, dim, centre, scale, guess, information, heavy_tails=True)
 
     def publish(self, name: str, flat: Tensor, *dims: str, keep: bool = True) -> None:
         """Give a flat vector a name and labels in the model."""

@@ -158,7 +158,7 @@ class RatingModel(Declaration):
             dim = self.dimension("free_item", ids[~held])
             shift = 0.0 if rater_mean is None else rater_mean
             guess = -self.start.locations
-            delta, _ = self.item_effects("delta", dim, guess, part.information, shift=shift)
+            delta = self.item_effects("delta", dim, guess, part.information, shift=shift)
             seen -= linear(part.matrix, delta)
             if steps.pattern_labels:
                 guess = self.start.contrasts
