@@ -11,6 +11,15 @@ import numba
 from numba.core import event
 
 _FINGERPRINT = "source_fingerprint"
+_SETTINGS = {
+    "cache": True,
+    "nogil": True,
+    "error_model": "numpy",
+    # These two keep rounding the same in every process. Left alone, a kernel takes its first
+    # caller's arithmetic, and a call reaches whichever optimised copy happened to be loaded first.
+    "fastmath": False,
+    "forceinline": True,
+}
 
 
 def kernel[F: Callable[..., Any]](**options: Any) -> Callable[[F], F]:
@@ -30,8 +39,7 @@ def kernel[F: Callable[..., Any]](**options: Any) -> Callable[[F], F]:
         }
         fingerprint = _fingerprint(function.__code__.co_filename, *sorted(imported))
         function.__qualname__ += f"_{fingerprint}"
-        settings = {"cache": True, "nogil": True, "error_model": "numpy"} | options
-        compiled = numba.njit(**settings)(function)
+        compiled = numba.njit(**_SETTINGS | options)(function)
         setattr(compiled, _FINGERPRINT, fingerprint)
         return cast(F, compiled)
 
@@ -62,4 +70,6 @@ def on_first_compile(action: Callable[[], None]) -> Iterator[None]:
 
 @cache
 def _fingerprint(path: str, *imported: str) -> str:
-    return hashlib.sha256(Path(path).read_bytes() + "".join(imported).encode()).hexdigest()[:12]
+    return hashlib.sha256(
+        Path(path).read_bytes() + repr((_SETTINGS, imported)).encode()
+    ).hexdigest()[:12]

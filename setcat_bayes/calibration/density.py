@@ -1,34 +1,18 @@
 """A declared model as one compiled function of a flat, unconstrained vector."""
 
-import hashlib
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 import pytensor
 from numpy.typing import NDArray
-from pytensor.compile.mode import NUMBA, Mode
 from pytensor.graph import graph_inputs
-from pytensor.graph.basic import Constant
-from pytensor.graph.replace import graph_replace
-from pytensor.graph.traversal import toposort
-from pytensor.link.numba.dispatch.basic import numba_njit
-from pytensor.link.numba.linker import NumbaLinker
 
-from setcat_bayes.calibration.declaration import Declaration, Tensor
+from setcat_bayes.calibration.compiling import compile_graph, load_graph
+from setcat_bayes.calibration.declaration import Declaration
 
 type Floats = NDArray[np.float64]
 
 _OFF = np.zeros(1, dtype=np.int64)
-_compiled: dict[str, Callable[..., Any]] = {}
-
-
-class _ThreadLinker(NumbaLinker):
-    """Compiles a graph that releases the GIL, so that chains can be threads."""
-
-    def jit_compile(self, fn_and_cache: tuple[Any, str | None]) -> Any:
-        function, key = fn_and_cache
-        return numba_njit(function.py_func, final_function=True, cache=key is not None, nogil=True)
 
 
 class Density:
@@ -65,10 +49,8 @@ class Density:
             for source in graph_inputs(outputs)
             if isinstance(source, pytensor.compile.SharedVariable)
         ]
-        key = _structure(outputs, [*self._values, *self._data])
-        if key not in _compiled:
-            _compiled[key] = _compile(outputs, self._values, self._data)
-        self._function = _compiled[key]
+        build = compile_graph if declaration.is_extended else load_graph
+        self._function = build(outputs, self._values, self._data)
         self.refresh()
 
     def __len__(self) -> int:
@@ -124,33 +106,3 @@ class Density:
                 point[place] = centring.recentre(point[place], scales[value.name])
         self.refresh()
         return point
-
-
-def _compile(outputs: list[Tensor], values: list[Tensor], data: list[Tensor]) -> Callable[..., Any]:
-    arguments = [source.type() for source in data]
-    logp, *others = graph_replace(outputs, dict(zip(data, arguments, strict=True)))
-    # A wild proposal must get a density of zero, not stop the run.
-    rewrites = NUMBA.provided_optimizer.including("local_check_parameter_to_ninf_switch")
-    function = pytensor.function(
-        [*values, *arguments],
-        [logp, *pytensor.grad(logp, values), *others],
-        mode=Mode(_ThreadLinker(), rewrites),
-        on_unused_input="ignore",
-    )
-    return function.vm.jit_fn
-
-
-def _structure(outputs: list[Tensor], inputs: list[Tensor]) -> str:
-    """A digest that two graphs share only if they compute the same function of their inputs."""
-    names: dict[Tensor, Any] = {source: (n, source.type) for n, source in enumerate(inputs)}
-
-    def name(variable: Tensor) -> Any:
-        if isinstance(variable, Constant):
-            return variable.type, np.asarray(variable.data).tolist()
-        return names[variable]
-
-    steps = []
-    for n, node in enumerate(toposort(outputs)):
-        steps.append((hash(node.op), str(node.op), [name(source) for source in node.inputs]))
-        names |= {output: f"{n}.{m}" for m, output in enumerate(node.outputs)}
-    return hashlib.sha256(repr((steps, [name(output) for output in outputs])).encode()).hexdigest()

@@ -10,6 +10,7 @@ from pytensor.graph import Apply, Op
 from pytensor.link.numba.dispatch.basic import register_funcify_and_cache_key
 
 from setcat_bayes.calibration.kernels.algebra import sparse_product, vine_correlation, vine_pullback
+from setcat_bayes.calibration.linking import linked
 from setcat_bayes.jit import source_fingerprint
 
 type Tensor = Any
@@ -76,6 +77,7 @@ class FusedLikelihood(KernelOp):
     """A kernel that returns the log likelihood, then its gradients, then ``n_extras`` vectors."""
 
     __props__ = ("kernel", "n_parameters", "n_extras")  # type: ignore[assignment]
+    __str__ = KernelOp.__str__  # PyTensor would make one with the kernel's address in it
 
     def __init__(self, kernel: Callable[..., Any], n_parameters: int, n_extras: int = 0) -> None:
         super().__init__(kernel, n_parameters)
@@ -88,9 +90,19 @@ class FusedLikelihood(KernelOp):
     def _gradients(self, inputs: list[Tensor], outputs: list[Tensor], cotangent: Tensor) -> list:
         return [cotangent * gradient for gradient in outputs[1 : 1 + self.n_parameters]]
 
+    def link(self, node: Apply) -> Callable[..., Any]:
+        """Load the kernel, which compiled graphs call by name and cannot be loaded without."""
+        return linked(self.kernel, tuple((value.dtype, value.ndim) for value in node.inputs))
+
 
 @register_funcify_and_cache_key(KernelOp)
 def _funcify(op: KernelOp, node: Apply, **_: Any) -> tuple[Callable[..., Any], str]:
     # PyTensor's cache does not notice changes of source, so the key has to.
     key = f"{op.kernel.__name__} {source_fingerprint(op.kernel)}"
     return op.kernel, hashlib.sha256(key.encode()).hexdigest()
+
+
+@register_funcify_and_cache_key(FusedLikelihood)
+def _funcify_likelihood(op: FusedLikelihood, node: Apply, **_: Any) -> tuple[Any, str]:
+    call = op.link(node)
+    return call, hashlib.sha256(call.__name__.encode()).hexdigest()
