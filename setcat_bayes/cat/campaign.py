@@ -105,8 +105,8 @@ class RatingCampaign(Engine[RatingSession]):
         def score() -> RatingScores:
             from setcat_bayes.scoring.ratings import score_ratings
 
-            responses = as_responses(self.bank, self.facets, keys, history)
-            return score_ratings(self.bank, responses, method, priors)
+            bank, facets = self.bank, self.facets
+            return score_ratings(bank, as_responses(bank, facets, keys, history), method, priors)
 
         return score
 

@@ -13,7 +13,7 @@ from setcat_bayes.data import Factor, Responses
 from setcat_bayes.irt.evaluation import normaliser_table, table_grid
 from setcat_bayes.irt.response import Floats, Indices
 from setcat_bayes.scoring.arrays import bank_places
-from setcat_bayes.scoring.rating_tables import anonymous_raters
+from setcat_bayes.scoring.rating_tallies import anonymous_raters
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)

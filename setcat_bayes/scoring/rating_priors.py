@@ -81,7 +81,10 @@ class RatingPriors:
             return source
         tables: list[Any] = [source]
         if isinstance(source, HasScores):
-            tables = [source.ratees, source.raters]
+            try:
+                tables = [source.ratees, source.raters]
+            except AttributeError as error:  # the results of a test
+                raise InputError(f"{error} Priors are earlier scores of ratings.") from None
         elif isinstance(source, str | Path) and Path(source).is_dir():
             tables = [Path(source) / "ratees.csv", *Path(source).glob("raters.csv")]
         return cls(**dict(_read_scores(table) for table in tables))

@@ -3,13 +3,14 @@
 from dataclasses import replace
 
 from setcat_bayes.bank import Bank
-from setcat_bayes.data import Responses, components
+from setcat_bayes.data import Responses
 from setcat_bayes.errors import InputError
 from setcat_bayes.scoring.rating_bayes import posterior_scores
 from setcat_bayes.scoring.rating_design import Evaluations
 from setcat_bayes.scoring.rating_jml import jml_scores
 from setcat_bayes.scoring.rating_priors import PriorSource, RatingPriors
-from setcat_bayes.scoring.rating_tables import RatingScores, rating_scores
+from setcat_bayes.scoring.rating_tables import RatingScores, tallied_scores
+from setcat_bayes.scoring.rating_tallies import Tallies
 
 
 def score_ratings(
@@ -33,22 +34,21 @@ def score_ratings(
     if method == "jml" and priors is not None:
         raise InputError("Joint maximum likelihood uses no priors. Drop them, or use 'bayes'.")
     earlier = RatingPriors.read(priors)
-    evaluations, groups = Evaluations.of(bank, responses), components(responses)
+    tallies, evaluations = Tallies.of(responses), Evaluations.of(bank, responses)
+    notes = [
+        f"The bank has the facet {name!r}, which some ratings do not give. They are taken to be "
+        "at an average level, so their scores include the effect of their own."
+        for name in bank.facets
+        if name not in responses.facets or "" in responses.facets[name].ids
+    ]
+    del responses  # a campaign's are made for this call, and need not last through the solving
     if method == "bayes":
         estimates = posterior_scores(evaluations, earlier)
     else:
-        estimates = jml_scores(evaluations, groups)
-    scores = rating_scores(bank, responses, *estimates, groups=groups)
-
-    notes = list(scores.notes)
-    for name in bank.facets:
-        if name not in responses.facets or "" in responses.facets[name].ids:
-            notes.append(
-                f"The bank has the facet {name!r}, which some ratings do not give. They are taken "
-                "to be at an average level, so their scores include the effect of their own."
-            )
+        estimates = jml_scores(evaluations, tallies.groups)
+    scores = tallied_scores(bank, tallies, *estimates)
     for role, known in (("ratee", earlier.ratees), ("rater", earlier.raters)):
         if known:
             ids = getattr(scores, f"{role}s")[role]
             notes.append(f"{ids.isin(known).sum():,} of {len(ids):,} {role}s had an earlier score.")
-    return replace(scores, notes=tuple(notes))
+    return replace(scores, notes=(*scores.notes, *notes))

@@ -7,12 +7,17 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy.optimize import brentq, minimize
 
-from setcat_bayes import InputError
+from setcat_bayes import InputError, scoring
 from setcat_bayes.data import Scale, write_csv
 from setcat_bayes.scoring.rating_priors import RatingPriors
 from setcat_bayes.scoring.rating_tables import fair_averages
 from setcat_bayes.scoring.ratings import score_ratings
-from setcat_bayes.simulation import generate_bank, generate_rating_bank, simulate_ratings
+from setcat_bayes.simulation import (
+    generate_bank,
+    generate_rating_bank,
+    simulate_answers,
+    simulate_ratings,
+)
 from tests.scoring.ratings import (
     crossed,
     log_p,
@@ -235,6 +240,22 @@ def test_bad_priors_are_refused_by_row(tmp_path, text, message):
     (tmp_path / "ratees.csv").write_text(text)
     with pytest.raises(InputError, match=message):
         RatingPriors.read(tmp_path)
+
+
+def test_the_scores_of_an_anonymous_term_serve_as_priors(tmp_path):
+    bank = generate_rating_bank(5)
+    ratings = simulate_ratings(bank, 6, 30, anonymous=1.0).responses
+    last_term = scoring.score(bank, ratings)
+    last_term.save(tmp_path / "scores")
+    for priors in (last_term, tmp_path / "scores"):
+        again = scoring.score(bank, ratings, priors=priors)
+        assert "6 of 6 ratees had an earlier score." in again.notes
+
+
+def test_a_tests_scores_are_refused_as_priors():
+    bank = generate_bank(5)
+    with pytest.raises(InputError, match="no ratees"):
+        RatingPriors.read(scoring.score(bank, simulate_answers(bank, 3).responses))
 
 
 def test_misuse_is_refused(rng):

@@ -18,7 +18,7 @@ def as_responses(
     """``keys`` has one entry per session. A facet's level that was not given is the empty text."""
     events = history.reshape(-1, 3)
     is_answer = events[:, 1] >= 0
-    session, item, category = (column[is_answer] for column in events.T)
+    session = events[is_answer, 0]
     rater_ids, ratee_ids, *levels = ([key[n] for key in keys] for n in range(2 + len(facets)))
 
     rater = _factor(rater_ids)
@@ -26,8 +26,8 @@ def as_responses(
     rater.index[nameless] = len(rater) + np.arange(len(nameless))
     ids = rater.ids.append(anonymous_ids(len(nameless), rater.ids))
     return Responses(
-        item=Factor(pd.Index(bank.items), item.astype(np.int64)),
-        category=category.astype(np.int64),
+        item=Factor(pd.Index(bank.items), events[is_answer, 1].astype(np.int64)),
+        category=events[is_answer, 2].astype(np.int64),
         scales=bank.scales,
         attributes=bank.attributes,
         ratee=_factor(ratee_ids).take(session),
