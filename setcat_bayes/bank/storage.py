@@ -148,10 +148,7 @@ def _read_document(path: Path) -> Json:
 
 
 def _decode(content: Json) -> Bank:
-    scales = [
-        Scale(tuple(s["codes"]), tuple(s["categories"]), s["labels"] and tuple(s["labels"]))
-        for s in content["scales"]
-    ]
+    scales = list(map(Scale.from_record, content["scales"]))
     values = {name: np.array(part, dtype=float) for name, part in content["values"].items()}
     draws, timing = content["draws"], content["timing"]
     if draws is not None:

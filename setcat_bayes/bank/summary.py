@@ -38,7 +38,7 @@ def summarise_items(bank: "Bank", draws: Parameters) -> pd.DataFrame:
         if applies.any():
             centre, spread = np.full((2, len(bank.items)), np.nan)
             # A ratio to a slope near zero has no mean.
-            describe = _median_and_spread if name.startswith("b") else _mean_and_sd
+            describe = median_and_spread if name.startswith("b") else _mean_and_sd
             centre[applies], spread[applies] = describe(values[:, applies])
             columns |= {name: centre, f"{name}_sd": spread}
     columns["model"] = list(bank.item_models)
@@ -66,8 +66,10 @@ def _mean_and_sd(draws: Floats) -> tuple[Floats, Floats]:
     return mean, np.where(fixed, 0.0, sd)
 
 
-def _median_and_spread(draws: Floats) -> tuple[Floats, Floats]:
-    low, median, high = np.quantile(draws.T.copy(), [_ONE_SD, 0.5, 1 - _ONE_SD], axis=1)
+def median_and_spread(draws: Floats) -> tuple[Floats, Floats]:
+    """Over the first axis: the mean and SD of normal draws, but safe from heavy tails."""
+    in_rows = np.moveaxis(draws, 0, -1).copy()  # which sorts faster
+    low, median, high = np.quantile(in_rows, [_ONE_SD, 0.5, 1 - _ONE_SD], axis=-1)
     return np.where(low == high, without_rounding_noise(median), median), (high - low) / 2
 
 

@@ -5,11 +5,11 @@ from typing import TYPE_CHECKING
 from setcat_bayes.lazy import on_first_use
 
 if TYPE_CHECKING:
-    from setcat_bayes.data.cells import as_numbers as as_numbers
     from setcat_bayes.data.connectivity import Components as Components
     from setcat_bayes.data.connectivity import components as components
     from setcat_bayes.data.formats import Source as Source
     from setcat_bayes.data.formats import read_table as read_table
+    from setcat_bayes.data.layout import ROLES as ROLES
     from setcat_bayes.data.privacy import pseudonym as pseudonym
     from setcat_bayes.data.reading import read_responses as read_responses
     from setcat_bayes.data.responses import Factor as Factor
@@ -33,11 +33,11 @@ if TYPE_CHECKING:
 
 # Names load on first use, so that a bank's `Scale` does not bring in every reader.
 _HOMES = {
-    "as_numbers": "cells",
     "Components": "connectivity",
     "components": "connectivity",
     "Source": "formats",
     "read_table": "formats",
+    "ROLES": "layout",
     "pseudonym": "privacy",
     "read_responses": "reading",
     "Factor": "responses",

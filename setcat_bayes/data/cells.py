@@ -107,8 +107,12 @@ class Column:
     def blanking(self, chosen: NDArray[np.bool_]) -> Self:
         return self.with_texts(pc.if_else(chosen, "", self.texts)) if chosen.any() else self
 
+    def to_arrow(self) -> pa.DictionaryArray:
+        places = pa.array(self.index, mask=self.index < 0)
+        return pa.DictionaryArray.from_arrays(places, self.texts, safe=False)
+
     def to_pandas(self) -> Any:
-        return pd.array(self.texts.take(pa.array(self.index, mask=self.index < 0)), dtype="str")
+        return pd.array(self.to_arrow().dictionary_decode(), dtype="str")
 
 
 def _as_text(values: pa.Array) -> pa.Array:
@@ -153,11 +157,3 @@ def point_form(texts: pa.Array, *, decimal_comma: bool) -> tuple[pa.Array, NDArr
     if not points_shown:
         point = point & ~thousands
     return pc.replace_substring(texts, ",", "."), point | comma
-
-
-def as_numbers(column: pd.Series) -> NDArray[np.float64] | None:
-    """An attribute or covariate as numbers, NaN where blank; None if any value is other text."""
-    texts = Column.of(pa.array(column, from_pandas=True))
-    if not len(texts.texts) or not matching(texts.texts, _POINT_NUMBER).all():
-        return None
-    return np.append(texts.texts.cast(pa.float64()), np.nan)[texts.index]

@@ -75,15 +75,25 @@ def declarations(
 
 def _from_cells(cells: Mapping[Any, Any]) -> Declaration:
     given = {column: cell for column, cell in cells.items() if isinstance(cell, str)}
-    reverse = code_key(given.get("reverse", 0))
-    if reverse not in (*_YES, *_NO):
-        raise ValueError(f"reverse must be yes, no or blank, got {quoted(given['reverse'])}")
     return Declaration(
         codes=check_scale(parse_codes(given["codes"])) if "codes" in given else None,
         labels=tuple(split_list(given["labels"])) if "labels" in given else None,
-        key=tuple(as_code(option) for option in given["key"].split("|")) if "key" in given else (),
-        reverse=reverse in _YES,
+        key=key_options(given["key"]) if "key" in given else (),
+        reverse=is_reversed(given.get("reverse")),
     )
+
+
+def key_options(cell: str) -> tuple[Code, ...]:
+    """The right options that a cell of the column ``key`` names."""
+    return tuple(as_code(option) for option in cell.split("|"))
+
+
+def is_reversed(cell: str | None) -> bool:
+    """What a cell of the column ``reverse`` says."""
+    word = code_key(cell or 0)
+    if word not in (*_YES, *_NO):
+        raise ValueError(f"reverse must be yes, no or blank, got {quoted(cell)}")
+    return word in _YES
 
 
 def absent_codes(variable: Variable) -> dict[Code, str]:

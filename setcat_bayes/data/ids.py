@@ -48,6 +48,11 @@ def _ranks(keys: NDArray[np.int64]) -> NDArray[np.int64]:
     return np.asarray(pd.factorize(keys, sort=True)[0], dtype=np.int64)
 
 
+def is_rising(keys: NDArray[np.int64]) -> bool:
+    """Whether the keys are in order, with none repeated."""
+    return bool((keys[1:] > keys[:-1]).all())
+
+
 def first_places(index: NDArray[np.int64], size: int) -> NDArray[np.int64]:
     """Where each of the numbers below ``size`` first occurs; ``len(index)`` if it never does."""
     first = np.full(size, len(index))

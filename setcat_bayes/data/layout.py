@@ -50,8 +50,28 @@ class Layout:
 
 
 def expected_headers(spec: DataSpec) -> list[str]:
-    named = [getattr(spec, role) or role for role in ROLES]
-    return [*named, *spec.facets, *spec.item_columns, "ResponseId", "Timestamp", "submitdate"]
+    named = [name for role in ROLES if (name := getattr(spec, role))]
+    return [
+        *ROLES,
+        *named,
+        *spec.facets,
+        *spec.item_columns,
+        "ResponseId",
+        "Timestamp",
+        "submitdate",
+    ]
+
+
+def without_absent(spec: DataSpec, optional: Collection[str], table: Table) -> DataSpec:
+    """Forget the names of the ``optional`` roles' columns that the table does not have."""
+    absent = [
+        role
+        for role in optional
+        if (name := getattr(spec, role)) is not None and not table.has(name)
+        # People must not turn anonymous because their column has been renamed.
+        if role not in ("person", "rater") or table.has(role)
+    ]
+    return spec.model_copy(update=dict.fromkeys(absent))
 
 
 def find_layout(table: Table, spec: DataSpec, items: Collection[str], findings: Findings) -> Layout:

@@ -33,16 +33,14 @@ class People:
     sitting: NDArray[np.int64]  # rows within which an item may be answered only once
 
 
-def read_people(
-    answers: Answers, layout: Layout, spec: DataSpec, findings: Findings, *, anonymous: bool
-) -> People:
+def read_people(answers: Answers, layout: Layout, spec: DataSpec, findings: Findings) -> People:
     table = answers.table
     answered = np.zeros(len(table), dtype=bool)
     answered[answers.row] = True
 
     def factor(role: str, header: str, needed: NDArray[np.bool_] | bool = answered) -> Factor:
         column = id_column(table, header, findings, needed=needed)
-        if role == "rater" and anonymous:  # as Microsoft Forms writes it
+        if role == "rater":  # as Microsoft Forms writes it
             column = column.blanking(matching(column.texts, "(?i)^anonymous$"))
         if not spec.keep_identities:
             # A ratee's name is what the results are for; only addresses are hidden there.
@@ -63,13 +61,11 @@ def read_people(
     ratee = factor("ratee", layout.roles["ratee"])
     facets = {name: factor(name, header) for name, header in layout.facets.items()}
     if "rater" in layout.roles:
-        rater = factor("rater", layout.roles["rater"], answered & (not anonymous))
+        rater = factor("rater", layout.roles["rater"], needed=False)
     else:
         rater = Factor(pd.Index([], dtype="str", name="rater"), np.full(len(table), -1))
-        if not anonymous:
-            findings.problem(f"{table.lacks('rater')} Name the column of raters with --rater.")
     who = rater.index
-    if anonymous and (unnamed := answered & (who < 0)).any():
+    if (unnamed := answered & (who < 0)).any():
         evaluation = _evaluations(
             table, layout, unnamed, findings, one_item=len(answers.items) == 1
         )

@@ -1,6 +1,6 @@
 """The steps from a user's tables to checked `Responses`."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import replace
 from typing import Any
 
@@ -14,8 +14,8 @@ from setcat_bayes.data.coding import code_answers
 from setcat_bayes.data.covariates import read_covariates
 from setcat_bayes.data.declarations import declarations
 from setcat_bayes.data.formats import Source, open_table
-from setcat_bayes.data.ids import natural_order, note_doubtful, suggestion
-from setcat_bayes.data.layout import Layout, expected_headers, find_layout
+from setcat_bayes.data.ids import is_rising, natural_order, note_doubtful, suggestion
+from setcat_bayes.data.layout import Layout, expected_headers, find_layout, without_absent
 from setcat_bayes.data.order_and_time import read_positions, read_seconds
 from setcat_bayes.data.patterns import Names
 from setcat_bayes.data.people import name_anonymous, read_people
@@ -26,6 +26,7 @@ from setcat_bayes.data.side_tables import SideTable, attributes_of, open_items
 from setcat_bayes.data.spec import DataSpec
 from setcat_bayes.data.summary import category_notes
 from setcat_bayes.data.surveys import strip_export
+from setcat_bayes.data.table import Table
 from setcat_bayes.data.wide import item_columns
 from setcat_bayes.data.wording import Findings, listed, quoted
 from setcat_bayes.errors import InputError
@@ -39,7 +40,7 @@ def read_responses(
     spec: DataSpec | Mapping[str, Any] | None = None,
     scales: Mapping[str, Scale] | None = None,
     new_items: bool = True,
-    anonymous: bool = True,
+    optional_columns: Collection[str] = (),
 ) -> Responses:
     """Read and check answers or ratings, long or wide. One `InputError` lists every problem.
 
@@ -53,12 +54,14 @@ def read_responses(
         A bank's scales by item. Those items are read with the bank's codes.
     new_items
         Whether items outside ``scales`` are allowed.
-    anonymous
-        Whether ratings without a rater are allowed. Each evaluation then gets its own.
+    optional_columns
+        Roles whose column may have its standard name instead of the one in ``spec``, as when
+        ``spec`` was written for an earlier file.
     """
     bank, findings = dict(scales or {}), Findings()
+    spec = DataSpec.of(spec)
     responses, sitting = _read(
-        source, items, persons, DataSpec.of(spec), bank, findings, new_items, anonymous
+        source, items, persons, spec, bank, findings, new_items, optional_columns
     )
     pa.default_memory_pool().release_unused()  # the text of the table is no longer needed
     responses = _in_order(responses, sitting)
@@ -74,7 +77,7 @@ def _read(
     bank: dict[str, Scale],
     findings: Findings,
     new_items: bool,
-    anonymous: bool,
+    optional_columns: Collection[str],
 ) -> tuple[Responses, NDArray[np.int64]]:
     """The responses in the order of the table, and the sitting to which each belongs."""
     item_table = None if items is None else open_items(items, spec, findings)
@@ -83,23 +86,24 @@ def _read(
     home = None if item_table is None else item_table.name
     if bank and not new_items:
         home = "the bank"
-    layout, answers = _find_answers(source, spec, known, home, findings)
-    table = answers.table
+    table = _open_responses(source, spec, known, findings)
+    spec = without_absent(spec, optional_columns, table)
+    layout, answers = _find_answers(table, spec, known, home, findings)
 
     declared = declarations(answers.items, spec, item_table, [*known, *table.names], findings)
     item_scales, kind_category = code_answers(
         answers, declared, bank, spec, findings, is_rating=layout.is_rating
     )
-    people = read_people(answers, layout, spec, findings, anonymous=anonymous)
+    people = read_people(answers, layout, spec, findings)
     cells = single_answers(answers, kind_category, people, layout, spec, findings)
     position = read_positions(table, layout.roles.get("position"), findings)
     seconds = read_seconds(table, layout.roles.get("seconds"), findings)
     covariates = read_covariates(persons, table, layout, people, spec, findings)
-    if not len(cells) and not findings.problems and not bank:
+    row, kind = answers.row[cells], answers.kind[cells]
+    if not len(row) and not findings.problems and not bank:
         findings.problem(f"{table.name} holds no answers: every score is blank or missing.")
     findings.stop_on_problems()
 
-    row, kind = answers.row[cells], answers.kind[cells]
     item = _item_factor(answers, kind, list(known), listed_items, spec, findings)
     who = {role: factor.take(row) for role, factor in people.roles.items()}
     responses = Responses(
@@ -116,13 +120,12 @@ def _read(
         seconds=None if seconds is None else seconds[row],
         layout=_in_words(layout),
     )
-    return responses, people.sitting[row]
+    return responses, who["person"].index if "person" in who else people.sitting[row]
 
 
-def _find_answers(
-    source: Source, spec: DataSpec, known: Mapping[str, None], home: str | None, findings: Findings
-) -> tuple[Layout, Answers]:
-    """If the ``known`` items have a ``home``, such as the bank, no others are allowed."""
+def _open_responses(
+    source: Source, spec: DataSpec, known: Collection[str], findings: Findings
+) -> Table:
     table = open_table(
         source,
         expected=[*expected_headers(spec), *known],
@@ -135,6 +138,13 @@ def _find_answers(
     table = strip_export(table, findings)
     if not len(table):
         raise InputError(f"{table.name} holds no answers: there is nothing below its header.")
+    return table
+
+
+def _find_answers(
+    table: Table, spec: DataSpec, known: Mapping[str, None], home: str | None, findings: Findings
+) -> tuple[Layout, Answers]:
+    """If the ``known`` items have a ``home``, such as the bank, no others are allowed."""
     layout = find_layout(table, spec, known, findings)
     if layout.is_long:
         answers = long_answers(table, layout, spec, findings)
@@ -174,8 +184,8 @@ def _item_factor(
     findings: Findings,
 ) -> Factor:
     """The answered items: the known ones in their own order, then the rest in natural order."""
-    place = answers.kind_item[kind]
-    counts = np.bincount(place, minlength=len(answers.items))
+    by_kind = np.bincount(kind, minlength=len(answers.kind_item))
+    counts = np.bincount(answers.kind_item, by_kind, len(answers.items))
     used = {item for item, count in zip(answers.items, counts, strict=True) if count}
     ids = [item for item in known if item in used] + natural_order(used.difference(known))
     index = pd.Index(ids, dtype="str", name="item")
@@ -189,7 +199,7 @@ def _item_factor(
             else "have no answers"
         )
         findings.note(f"Items that {why} are left out: {listed(unused)}.")
-    return Factor(index, index.get_indexer(answers.items).astype(np.int64)[place])
+    return Factor(index, index.get_indexer(answers.items).astype(np.int64)[answers.kind_item][kind])
 
 
 def _attributes(
@@ -220,7 +230,7 @@ def _in_order(responses: Responses, sitting: NDArray[np.int64]) -> Responses:
         if made_up.any():
             sitting = responses.evaluation.index
     key = sitting * len(responses.item) + responses.item.index
-    return responses.select(np.argsort(key))
+    return responses if is_rising(key) else responses.select(np.argsort(key))
 
 
 def _in_words(layout: Layout) -> str:

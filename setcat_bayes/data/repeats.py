@@ -6,6 +6,7 @@ from numpy.typing import NDArray
 
 from setcat_bayes.data.answers import Answers
 from setcat_bayes.data.coding import NO_ANSWER
+from setcat_bayes.data.ids import is_rising
 from setcat_bayes.data.layout import Layout
 from setcat_bayes.data.people import People
 from setcat_bayes.data.spec import DataSpec
@@ -19,18 +20,20 @@ def single_answers(
     layout: Layout,
     spec: DataSpec,
     findings: Findings,
-) -> NDArray[np.intp]:
+) -> NDArray[np.intp] | slice:
     """The cells that hold an answer, once repeats are refused or resolved."""
     identified = np.ones(len(answers.table), dtype=bool)
     for role, factor in (*people.roles.items(), *people.facets.items()):
         if role != "rater":
             identified &= factor.index >= 0
-    cells = np.flatnonzero((kind_category != NO_ANSWER)[answers.kind] & identified[answers.row])
-    place = answers.row[cells]
-    key = people.sitting[place] * len(answers.items) + answers.kind_item[answers.kind[cells]]
-    ordered = np.sort(key)
-    if not (ordered[1:] == ordered[:-1]).any():
-        return cells
+    held = (kind_category != NO_ANSWER)[answers.kind] & identified[answers.row]
+    chosen = slice(None) if held.all() else np.flatnonzero(held)  # a slice copies nothing
+    place, kind = answers.row[chosen], answers.kind[chosen]
+    key = people.sitting[place] * len(answers.items)
+    key += answers.kind_item[kind]
+    if is_rising(key) or is_rising(np.sort(key)):
+        return chosen
+    cells = np.flatnonzero(held)
     repeats = pd.Index(key).duplicated(keep="last" if spec.duplicates == "last" else "first")
     if spec.duplicates != "refuse":
         findings.note(
@@ -44,7 +47,7 @@ def single_answers(
             for role, factor in people.roles.items()
             if factor.index[place[entry]] >= 0
         )
-        item = answers.items[answers.kind_item[answers.kind[cells[entry]]]]
+        item = answers.items[answers.kind_item[kind[entry]]]
         earlier = answers.table.rows[place[np.argmax(key == key[entry])]]
         occasions = ", name the column that tells them apart with --facets," * layout.is_rating
         return (

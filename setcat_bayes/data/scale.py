@@ -1,8 +1,9 @@
 """The map between a user's answer codes and an item's ordered categories."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Self
+from typing import Any, Self
 
 from setcat_bayes.data.wording import listed
 
@@ -25,6 +26,12 @@ class Scale:
     def run(cls, n_categories: int, start: int = 0) -> Self:
         """Consecutive integer codes from ``start``."""
         return cls(tuple(range(start, start + n_categories)), tuple(range(n_categories)))
+
+    @classmethod
+    def from_record(cls, record: Mapping[str, Any]) -> Self:
+        """The inverse of `dataclasses.asdict`, after a trip through JSON."""
+        labels = record["labels"]
+        return cls(tuple(record["codes"]), tuple(record["categories"]), labels and tuple(labels))
 
     @cached_property
     def n_categories(self) -> int:

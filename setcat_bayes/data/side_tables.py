@@ -1,5 +1,6 @@
 """The items table and the persons table."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -37,6 +38,13 @@ def dimensions_of(cell: object) -> tuple[str, ...]:
     if not isinstance(cell, str):
         return ()
     return tuple(dict.fromkeys(name.strip() for name in cell.split("+") if name.strip()))
+
+
+def respelled(dimensions: Iterable[str]) -> dict[str, str]:
+    """Each name that only spells an earlier one in another way, with that earlier name."""
+    first: dict[str, str] = {}
+    earlier = {name: first.setdefault(header_key(name).strip(".,;"), name) for name in dimensions}
+    return {name: other for name, other in earlier.items() if name != other}
 
 
 def read_items(source: Source, *, encoding: str = "utf-8") -> pd.DataFrame:
@@ -173,12 +181,10 @@ def _check_dimensions(items: SideTable, findings: Findings) -> None:
             f"Give it one of {listed(dimensions)}."
         ),
     )
-    spellings: dict[str, str] = {}
-    for item, names in named.items():
-        for name in names:
-            if (other := spellings.setdefault(header_key(name).strip(".,;"), name)) != name:
-                findings.problem(
-                    f"{items.where(str(item))}: the dimension {quoted(name)} is spelled "
-                    f"{quoted(other)} above. Use one spelling."
-                )
+    for name, other in respelled(dimensions).items():
+        item = next(item for item, names in named.items() if name in names)
+        findings.problem(
+            f"{items.where(str(item))}: the dimension {quoted(name)} is spelled "
+            f"{quoted(other)} above. Use one spelling."
+        )
     items.frame["dimension"] = pd.array(["+".join(names) for names in named.values()], dtype="str")

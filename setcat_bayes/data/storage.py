@@ -7,6 +7,7 @@ has the covariates, if there are any.
 
 import hashlib
 import json
+from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
@@ -106,10 +107,7 @@ def _contents(responses: Responses) -> dict[str, Any]:
     return {
         "ids": {name: factor.ids.tolist() for name, factor in _factors(responses).items()},
         "anonymous": None if anonymous is None else np.flatnonzero(anonymous).tolist(),
-        "scales": [
-            {"codes": scale.codes, "categories": scale.categories, "labels": scale.labels}
-            for scale in responses.scales
-        ],
+        "scales": [asdict(scale) for scale in responses.scales],
         "attributes": {name: _texts(c).to_pylist() for name, c in responses.attributes.items()},
         "covariates": None if covariates is None else list(covariates.columns),
     }
@@ -159,10 +157,7 @@ def _assemble(
     return Responses(
         item=factors["item"],
         category=arrays["category"].astype(np.int64),
-        scales=tuple(
-            Scale(tuple(s["codes"]), tuple(s["categories"]), s["labels"] and tuple(s["labels"]))
-            for s in contents["scales"]
-        ),
+        scales=tuple(map(Scale.from_record, contents["scales"])),
         attributes=pd.DataFrame(
             {name: pd.array(cells, dtype="str") for name, cells in contents["attributes"].items()},
             index=factors["item"].ids,

@@ -65,6 +65,9 @@ _BACKGROUND = re.compile(
     r"|(start|end|completion|lastmodified)time|duration(\(inseconds\))?|seconds|position"
     r"|total(score|points)?|sum(score)?|rawscore|mean|average"
     r"|age|sex|gender|country|school|class|group|cohort|wave|year|booklet|form|weight|evaluation"
+    r"|(age|year|grade|school|class|country|cohort)(group|band|range|cat(egory)?|level|type|code)"
+    r"|age(in)?years|(birth|school|study|academic)year|yearof(birth|study)"
+    r"|semester|ethnicity|nationality"
     r"|idcntry|idschool|idclass|idbook|totwgt|jkzone|jkrep|wfst[a-z]+[0-9]*|pv[0-9]+[a-z]+"
 )
 _MOMENT = (

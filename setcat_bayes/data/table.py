@@ -17,6 +17,8 @@ from setcat_bayes.errors import InputError
 
 type Cells = pa.Array | pa.ChunkedArray
 
+_MANY_ROWS = 500_000  # so many that a column's text is worth handing back to the system
+
 
 @dataclass(frozen=True)
 class Variable:
@@ -125,7 +127,10 @@ class Table:
     def column(self, header: str) -> Column:
         """The values as they are stored."""
         if header not in self._columns:
-            self._columns[header] = Column.of(self.cells[header])
+            column = self._columns[header] = Column.of(self.cells[header])
+            self.cells[header] = column.to_arrow()  # the same values, in a third of the memory
+            if len(self) > _MANY_ROWS:
+                pa.default_memory_pool().release_unused()
         return self._columns[header]
 
     def labelled(self, header: str) -> Column:

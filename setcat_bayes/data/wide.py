@@ -15,6 +15,7 @@ from setcat_bayes.data.table import Table
 from setcat_bayes.data.wording import Findings, listed, quoted
 
 _REMARKS = ("comment", "comments", "note", "notes", "remarks")
+_FEWEST_NUMBERED = 3  # columns, before one without a number stands out
 _ROWS_TO_TELL_IDS = 12  # so many rows with no value repeated are not answers
 
 
@@ -47,6 +48,8 @@ def item_columns(
         # While known items lack a column, a further column may be one of them misspelt.
         if others_allowed or len(ids) < len(known):
             taken.update(_likely_items(table, layout, spec, headers, ids, findings))
+        if others_allowed:
+            _check_unnumbered(table, spec, [h for h in headers if h in taken], ids, findings)
         if left_out := [h for h in headers if h not in taken and h != "Unnamed: 0"]:
             findings.note(
                 f"Columns not read as items: {listed(left_out, 30)}. "
@@ -81,9 +84,8 @@ def _likely_items(
     ]
     if len(candidates) + len(known) > 1:
         candidates = [header for header in candidates if header_key(header) != "score"]  # a total
-    absent = {*MISSING_WORDS, *map(code_key, (*spec.missing, *spec.omitted, *spec.not_reached))}
     undeclared = [header for header in candidates if header not in declared]
-    words = {header for header in undeclared if _holds_words(table, header, spec, absent)}
+    words = {header for header in undeclared if _holds_words(table, header, spec)}
     lacks_ids = not layout.roles and layout.platform is None
     if lacks_ids:
         _require_header(table, candidates, findings)
@@ -97,6 +99,41 @@ def _likely_items(
     return [header for header in candidates if header not in words]
 
 
+def _check_unnumbered(
+    table: Table, spec: DataSpec, headers: list[str], known: Collection[str], findings: Findings
+) -> None:
+    """Beside Q1 to Q20, a column ``education`` may be an item or not. Its codes are a hint."""
+    numbered = [header for header in headers if any(map(str.isdigit, header))]
+    if len(numbered) < max(_FEWEST_NUMBERED, len(headers) / 2):
+        return
+    declared = Names(headers).matching_any((*spec.scales, *spec.keys, *spec.credit, *spec.reverse))
+    certain = {*numbered, *known, *declared}
+    odd = [header for header in headers if header not in certain]
+    usual = {_highest_code(table, header, spec) for header in numbered} if odd else set()
+    foreign = [h for h in odd if _highest_code(table, h, spec) not in (None, *usual)]
+    if foreign:
+        findings.problem(
+            f"{table.name}: {listed(foreign)} may not be among the items, as neither the names nor "
+            f"the codes are like those of {listed(numbered, 3)}. Leave out what is not an item "
+            "with --ignore, or keep it as a group with --facets. If all are items, say so with "
+            "--item-columns or an items table."
+        )
+    elif odd:
+        findings.note(
+            f"Read as items, although the others are numbered: {listed(odd)}. "
+            "Leave out what is not an item with --ignore."
+        )
+
+
+def _highest_code(table: Table, header: str, spec: DataSpec) -> int | None:
+    codes = set(map(code_key, table.column(header).values[: 10 * MAX_CODES])) - _absent_codes(spec)
+    return max((code for code in codes if isinstance(code, int)), default=None)
+
+
+def _absent_codes(spec: DataSpec) -> set[Code]:
+    return {*MISSING_WORDS, *map(code_key, (*spec.missing, *spec.omitted, *spec.not_reached))}
+
+
 def _require_header(table: Table, headers: list[str], findings: Findings) -> None:
     """With no familiar name in it, the first row may be a row of data."""
     is_numbering = len(headers) > 1 and headers == [str(n + 1) for n in range(len(headers))]
@@ -107,12 +144,13 @@ def _require_header(table: Table, headers: list[str], findings: Findings) -> Non
         )
 
 
-def _holds_words(table: Table, header: str, spec: DataSpec, absent: set[Code]) -> bool:
+def _holds_words(table: Table, header: str, spec: DataSpec) -> bool:
     """Free text, or choices that have nothing in common with the declared scale."""
     column, variable = table.column(header), table.variable(header)
     if not len(column.texts) or variable.labels or variable.order:
         return False
     keys = [code_key(text) for text in column.texts[: 10 * MAX_CODES].to_pylist()]
+    absent = _absent_codes(spec)
     counts = np.where([key in absent for key in keys], 0, column.counts[: len(keys)])
     is_word = np.array([isinstance(key, str) and any(map(str.isalpha, key)) for key in keys])
     if counts[is_word].sum() <= 0.8 * counts.sum():

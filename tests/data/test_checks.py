@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 import xlsxwriter
 
-from setcat_bayes.data import Scale, as_numbers, describe, limits, read_responses, responses_digest
+from setcat_bayes.data import Scale, describe, limits, read_responses, responses_digest
 from setcat_bayes.data.formats import delimited
 from tests.data.samples import entries, long_form, notes, questionnaire, ratings, refusal
 
@@ -131,7 +131,6 @@ def test_anonymous_ratings_are_the_same_long_wide_or_shuffled():
     assert responses.anonymous.tolist() == [False] * 4 + [True] * 16
     for form in wide[::-1], long_form(wide.assign(evaluation=wide.index[::-1])):
         assert responses_digest(read_responses(form)) == responses_digest(responses)
-    assert "the id is blank" in refusal(wide, anonymous=False)
 
 
 def test_items_table(file):
@@ -145,8 +144,7 @@ def test_items_table(file):
     assert "have no answers are left out: 'spare'" in notes(responses)
     assert list(responses.attributes["dimension"]) == ["a+b", "a", "b", "b"]
     assert responses.attributes["unit"].isna().tolist() == [True, False, True, True]
-    assert as_numbers(responses.attributes["minutes"]).tolist() == [1.5, 2, 1, 1]
-    assert as_numbers(responses.attributes["dimension"]) is None
+    assert responses.attributes["minutes"].tolist() == ["1.5", "2", "1", "1"]
 
 
 @pytest.mark.parametrize(

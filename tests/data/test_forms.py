@@ -214,3 +214,13 @@ def test_cut_files_are_refused(ending, tmp_path):
     FILES[ending](long_form(questionnaire(200)), path := tmp_path / f"cut.{ending}")
     path.write_bytes(path.read_bytes()[: path.stat().st_size * 2 // 3 + 1])
     assert path.name in refusal(path)
+
+
+def test_column_names_from_an_earlier_file_are_optional():
+    wide = ratings()
+    earlier = {"rater": "Pupil", "ratee": "Tutor", "item": "Question", "score": "Mark"}
+    options = {"spec": earlier, "optional_columns": list(earlier)}
+    for frame in (wide, long_form(wide), long_form(wide).rename(columns={"ratee": "Tutor"})):
+        assert set(entries(read_responses(frame, **options))) == truth(wide)
+    assert "no column 'Pupil'" in refusal(wide.rename(columns={"rater": "Child"}), **options)
+    assert "no column 'Pupil'" in refusal(wide, spec=earlier, optional_columns=["ratee"])

@@ -57,8 +57,8 @@ def test_category_that_nobody_chose_keeps_its_place(spec):
 )
 def test_undeclared_scale_among_other_items(others, tally, expected):
     named = {f"other{place}": other for place, other in enumerate(others)}
-    found = codes(read_responses(columns(odd=tally, **named)))
-    assert found == {"odd": expected} | {item: tuple(other) for item, other in named.items()}
+    found = codes(read_responses(columns(odd1=tally, **named)))
+    assert found == {"odd1": expected} | {item: tuple(other) for item, other in named.items()}
 
 
 def test_item_everyone_got_right_is_scored_right_and_named():

@@ -2,11 +2,12 @@
 
 import json
 
+import numpy as np
 import pandas as pd
 import pytest
 
 from setcat_bayes.data import describe, load_responses, pseudonym, read_responses, save_responses
-from tests.data.samples import AGREEMENT, entries, notes, ratings, refusal, truth
+from tests.data.samples import AGREEMENT, entries, notes, questionnaire, ratings, refusal, truth
 
 RATINGS = ratings()
 ITEMS = RATINGS.iloc[:, 2:]
@@ -143,3 +144,22 @@ def test_background_columns_are_left_out_and_named():
     assert set(responses.covariates["gender"]) == {"1"}
     items = pd.DataFrame({"item": ["Q1", "age"]})
     assert list(read_responses(frame, items=items).item.ids) == ["Q1", "age"]
+
+
+def test_a_background_column_of_small_numbers_does_not_pass_for_an_item():
+    wide = questionnaire()
+    items, few = list(wide.columns[1:]), np.resize([1, 2, 3], len(wide))
+    for name in ("age_group", "Year of study", "SchoolType"):
+        responses = read_responses(wide.assign(**{name: few}))
+        assert list(responses.item.ids) == items and repr(name) in notes(responses)
+
+    doubtful = wide.assign(education=few)
+    assert "'education' may not be among the items" in refusal(doubtful)
+    assert "'education'" in refusal(doubtful, spec={"scale": "1..5"})
+    for spec in ({"ignore": "education"}, {"facets": "education"}):
+        assert list(read_responses(doubtful, spec=spec).item.ids) == items
+    for spec in ({"item_columns": "*"}, {"scales": {"education": "1..3"}}):
+        assert "education" in read_responses(doubtful, spec=spec).item.ids
+
+    responses = read_responses(wide.assign(overall=wide["Q1"]))
+    assert "overall" in responses.item.ids and "numbered: 'overall'" in notes(responses)

@@ -8,8 +8,9 @@ import pandas as pd
 from setcat_bayes.bank.bank import Bank
 from setcat_bayes.bank.checks import first_problem
 from setcat_bayes.bank.conversions import locations_and_thresholds
-from setcat_bayes.bank.exchange.columns import ItemValues, Mask, family_of
+from setcat_bayes.bank.exchange.columns import Mask
 from setcat_bayes.bank.exchange.details import attributes_of, scale_of, testlets_of
+from setcat_bayes.bank.exchange.item_values import ItemValues, family_of
 from setcat_bayes.bank.exchange.options import TableOptions
 from setcat_bayes.bank.parameters import Parameters
 from setcat_bayes.data.cells import header_key

@@ -8,7 +8,8 @@ import pandas as pd
 
 from setcat_bayes.bank.bank import Bank
 from setcat_bayes.bank.conversions import locations_and_thresholds, without_rounding_noise
-from setcat_bayes.bank.exchange.columns import Columns, ItemValues, from_steps, numbered
+from setcat_bayes.bank.exchange.columns import Columns, numbered
+from setcat_bayes.bank.exchange.item_values import ItemValues, from_steps
 from setcat_bayes.bank.exchange.options import TableOptions
 from setcat_bayes.bank.exchange.writing import Written, refuse_items, slopes_and_steps
 from setcat_bayes.bank.parameters import Floats

@@ -13,8 +13,9 @@ from setcat_bayes.bank.exchange.columns import Columns
 from setcat_bayes.bank.exchange.options import TableOptions, as_floats
 from setcat_bayes.bank.parameters import Floats
 from setcat_bayes.data.cells import header_key
+from setcat_bayes.data.declarations import is_reversed, key_options
 from setcat_bayes.data.scale import Scale
-from setcat_bayes.data.spec import as_code, code_key, parse_codes, split_list
+from setcat_bayes.data.spec import code_key, parse_codes, split_list
 from setcat_bayes.data.wording import listed, quoted
 from setcat_bayes.errors import InputError
 
@@ -56,7 +57,7 @@ def scale_of(
         if "code_scores" in given:
             scale = replace(scale, categories=_list(given["code_scores"], parse_codes))
         elif "key" in given and size == 2:
-            right = {code_key(as_code(option)) for option in given["key"].split("|")}
+            right = set(map(code_key, key_options(given["key"])))
             if right <= set(map(code_key, codes)):
                 scale = replace(scale, categories=tuple(int(code_key(c) in right) for c in codes))
     elif "min_category" in given or options.first_code is not None:
@@ -68,10 +69,7 @@ def scale_of(
             f"the item has {size} categories, which the codes {listed(scale.codes)} and their "
             "labels do not match. List one for each category, from the lowest"
         )
-    reverse = code_key(given.get("reverse", 0))
-    if reverse not in (0, "no", "n", 1, "yes", "y", "x", "r"):
-        raise ValueError(f"reverse must be yes, no or blank, got {quoted(given['reverse'])}")
-    if reverse not in (0, "no", "n"):
+    if is_reversed(given.get("reverse")):
         scale = replace(scale, categories=tuple(size - 1 - k for k in scale.categories))
     return scale
 

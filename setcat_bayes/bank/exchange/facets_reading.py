@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from setcat_bayes.bank.exchange.columns import ItemValues, from_steps
 from setcat_bayes.bank.exchange.facets_syntax import Facet, Line, Specification, parse
+from setcat_bayes.bank.exchange.item_values import ItemValues, from_steps
 from setcat_bayes.bank.exchange.options import TableOptions
 from setcat_bayes.data import Scale, Source
 from setcat_bayes.data.limits import MAX_CATEGORIES, MAX_ITEMS, require_within

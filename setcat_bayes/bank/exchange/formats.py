@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from setcat_bayes.bank.bank import Bank
 from setcat_bayes.bank.exchange import catr, facets_reading, facets_writing, mirt, table, testdesign
-from setcat_bayes.bank.exchange.columns import ItemValues
+from setcat_bayes.bank.exchange.item_values import ItemValues
 from setcat_bayes.bank.exchange.options import TableOptions
 from setcat_bayes.bank.exchange.writing import Written
 from setcat_bayes.data import Source

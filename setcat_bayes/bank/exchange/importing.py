@@ -7,9 +7,10 @@ import pandas as pd
 
 from setcat_bayes.bank.bank import Bank
 from setcat_bayes.bank.exchange.assembly import assemble
-from setcat_bayes.bank.exchange.columns import Columns, ItemValues
+from setcat_bayes.bank.exchange.columns import Columns
 from setcat_bayes.bank.exchange.details import details_of
 from setcat_bayes.bank.exchange.formats import Format, format_named
+from setcat_bayes.bank.exchange.item_values import ItemValues
 from setcat_bayes.bank.exchange.options import TableOptions
 from setcat_bayes.bank.exchange.side_files import path_beside, read_population
 from setcat_bayes.data import Source

@@ -4,13 +4,8 @@ import numpy as np
 import pandas as pd
 
 from setcat_bayes.bank.bank import Bank
-from setcat_bayes.bank.exchange.columns import (
-    Columns,
-    ItemValues,
-    difficulty_forms,
-    numbered,
-    only_one,
-)
+from setcat_bayes.bank.exchange.columns import Columns, numbered
+from setcat_bayes.bank.exchange.item_values import ItemValues, difficulty_forms, only_one
 from setcat_bayes.bank.exchange.options import TableOptions
 from setcat_bayes.bank.exchange.writing import Written, padded_intercepts, scale_start
 from setcat_bayes.data import Source

@@ -6,8 +6,8 @@ from dataclasses import replace
 import numpy as np
 
 from setcat_bayes.bank.bank import Bank
-from setcat_bayes.bank.exchange.columns import (
-    Columns,
+from setcat_bayes.bank.exchange.columns import Columns
+from setcat_bayes.bank.exchange.item_values import (
     ItemValues,
     difficulty_forms,
     from_steps,
@@ -20,6 +20,7 @@ from setcat_bayes.bank.summary import summarise_items
 from setcat_bayes.data import Source, dimensions_of
 from setcat_bayes.data.cells import header_key
 from setcat_bayes.data.limits import MAX_DIMENSIONS, require_within
+from setcat_bayes.data.side_tables import respelled
 from setcat_bayes.data.wording import listed, quoted
 from setcat_bayes.errors import InputError
 
@@ -93,12 +94,8 @@ def _slopes(
         )
 
     require_within(columns.table.name, len(dimensions), MAX_DIMENSIONS, "dimensions")
-    spellings: dict[str, str] = {}
-    for name in dimensions:
-        if (other := spellings.setdefault(header_key(name).rstrip("."), name)) != name:
-            raise InputError(
-                f"{columns.table.name} has both {listed([other, name])}. Use one spelling."
-            )
+    if twins := next(iter(respelled(dimensions).items()), None):
+        raise InputError(f"{columns.table.name} has both {listed(twins[::-1])}. Use one spelling.")
 
     slopes = np.full((len(columns), len(dimensions)), np.nan)
     for name, header in headers.items():

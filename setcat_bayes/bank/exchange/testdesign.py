@@ -4,7 +4,8 @@ import numpy as np
 import pandas as pd
 
 from setcat_bayes.bank.bank import Bank
-from setcat_bayes.bank.exchange.columns import Columns, ItemValues, from_steps, numbered
+from setcat_bayes.bank.exchange.columns import Columns, numbered
+from setcat_bayes.bank.exchange.item_values import ItemValues, from_steps
 from setcat_bayes.bank.exchange.options import TableOptions
 from setcat_bayes.bank.exchange.writing import Written, slopes_and_steps
 from setcat_bayes.bank.parameters import Floats
