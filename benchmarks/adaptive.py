@@ -12,7 +12,6 @@ its tks_field; without it, one is made. The peers run only if their commands are
 import argparse
 import re
 import shlex
-import subprocess
 import time
 import warnings
 from collections.abc import Iterator
@@ -20,6 +19,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+import common
 import numpy as np
 import pandas as pd
 
@@ -27,7 +27,7 @@ import setcat_bayes as sb
 from setcat_bayes.cat import AdaptiveTest
 from setcat_bayes.simulation import Respondent, generate_bank
 
-PEERS = Path(__file__).resolve().parents[2] / "shared" / "peers"
+PEERS = common.SHARED / "peers"
 CHAPTER: dict[str, Any] = {"length": 30, "quotas": {"subdimension": 5, "transversal": 10}}
 
 
@@ -73,18 +73,14 @@ def step_seconds(test: AdaptiveTest, truth: sb.Bank, n_people: int, seed: int) -
 
 
 def peer_seconds(command: str, *arguments: object) -> float:
-    words = [*shlex.split(command), *map(str, arguments)]
-    printed = subprocess.run(words, check=True, capture_output=True, text=True).stdout
+    printed = common.timed(*shlex.split(command), *arguments).output
     return float(re.findall(r"([\d.]+) ms per item", printed)[0]) / 1000
 
 
 def measure(test: AdaptiveTest, truth: sb.Bank, n_people: int, seed: int) -> dict[str, float]:
     theta, respondents = people(truth, n_people, seed)
     for respondent in respondents:
-        session = test.start()
-        while (item := session.next_item()) is not None:
-            score = respondent.answer(item, position=len(session.answers) + 1)
-            session.answer(item, score, respondent.seconds(item))
+        respondent.take(test.start())
     scores, names = test.scores(), list(truth.dimensions)
     mean, sd = scores[names].to_numpy(), scores[[f"{name}_sd" for name in names]].to_numpy()
     correlations = [np.corrcoef(mean[:, d], theta[:, d])[0, 1] for d in range(len(names))]

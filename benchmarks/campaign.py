@@ -8,8 +8,6 @@ python benchmarks/campaign.py scale [--ratees N] [--raters N] [--length N]
 import argparse
 import re
 import resource
-import subprocess
-import sys
 import tempfile
 import time
 from collections.abc import Iterable, Iterator
@@ -18,13 +16,13 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from common import SHARED, print_row, timed, workloads
 
 from setcat_bayes.bank import Bank
 from setcat_bayes.cat.respondents import possible_truth
 from setcat_bayes.simulation import generate_rating_bank
 from setcat_bayes.simulation.ratings import Classes, RatingWorld
 
-SHARED = Path(__file__).resolve().parents[2] / "shared"
 METHODS: dict[str, dict[str, Any]] = {
     "joint": {},
     "gi": {"method": "gi"},
@@ -39,9 +37,9 @@ METHODS: dict[str, dict[str, Any]] = {
 
 
 def print_table(header: list[str], rows: Iterable[list[str]]) -> None:
-    print("| " + " | ".join(header) + " |\n|" + " --- |" * len(header))
+    print_row(*header, header=True)
     for row in rows:
-        print("| " + " | ".join(row) + " |", flush=True)
+        print_row(*row)
     print()
 
 
@@ -165,10 +163,8 @@ def step(options: argparse.Namespace) -> None:
 
 def mirt_microseconds(python: str) -> float:
     with tempfile.TemporaryDirectory() as folder:
-        make = [sys.executable, str(SHARED / "workloads/make_workloads.py"), folder, "tks_main"]
-        subprocess.run(make, check=True, capture_output=True)
-        adapt = [python, str(SHARED / "peers/python_mirt.py"), "adapt", f"{folder}/tks_main", "20"]
-        printed = subprocess.run(adapt, check=True, capture_output=True, text=True).stdout
+        workload = workloads(Path(folder), "tks_main") / "tks_main"
+        printed = timed(python, SHARED / "peers/python_mirt.py", "adapt", workload, 20).output
     return 1000 * float(re.findall(r"([\d.]+) ms per item", printed)[0])
 
 

@@ -12,10 +12,11 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from common import SHARED, print_row
 
 from setcat_bayes.simulation.anova import anova
 
-PAPER = Path(__file__).resolve().parents[2] / "shared/papers/000_4336a4c912b58fa4.txt"
+PAPER = SHARED / "papers/000_4336a4c912b58fa4.txt"
 COLUMNS = list(product((5, 10, 20), ("theta", "gamma")))
 CELL = ["parameter", "class_size", "length"]
 PAPERS_METHODS = ["GI", "MM 3", "MM 2", "MM 1", "IOM", "Hybrid"]
@@ -42,8 +43,9 @@ def read_paper(path: Path) -> pd.DataFrame:
 
 def print_table(title: str, header: list[str], rows: list[list[str]]) -> None:
     print(f"\n### {title}\n")
-    for row in (header, ["---"] * len(header), *rows):
-        print("| " + " | ".join(row) + " |")
+    print_row(*header, header=True)
+    for row in rows:
+        print_row(*row)
 
 
 def print_beside(title: str, ours: pd.DataFrame, paper: pd.DataFrame, measure: str) -> None:

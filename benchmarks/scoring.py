@@ -9,16 +9,16 @@ twice: the first run compiles.
 """
 
 import argparse
-import os
+import contextlib
 import shlex
-import subprocess
 import sys
 import tempfile
-import time
+from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from common import timed
 from scipy.special import expit
 
 from setcat_bayes.data import write_csv
@@ -74,13 +74,9 @@ def write_inputs(folder: Path, people: int, dimensions: int) -> None:
     write_csv(pd.DataFrame(responses), folder / "responses.csv")
 
 
-def timed(command: list[str], folder: Path) -> dict[str, float]:
-    start = time.perf_counter()
-    process = subprocess.Popen(command, cwd=folder, stdout=subprocess.DEVNULL)
-    _, status, usage = os.wait4(process.pid, 0)
-    if status:
-        sys.exit(f"{command[0]} failed.")
-    return {"seconds": time.perf_counter() - start, "CPU seconds": usage.ru_utime + usage.ru_stime}
+def measured(command: list[str]) -> dict[str, float]:
+    run = timed(*command)
+    return {"seconds": run.seconds, "peak MB": run.megabytes}
 
 
 def main() -> None:
@@ -99,18 +95,19 @@ def main() -> None:
         "Python mirt": (arguments.peer_python, "peer.py", PYTHON_MIRT),
         "R mirt": (arguments.rscript, "peer.R", R_MIRT),
     }
-    with tempfile.TemporaryDirectory() as scratch:
+    with tempfile.TemporaryDirectory() as scratch, contextlib.chdir(scratch):
         folder = Path(scratch)
-        write_inputs(folder, arguments.people, arguments.dimensions)
-        rows = {"setcat": timed(ours, folder)}
+        with ProcessPoolExecutor(1) as apart:  # a child's peak memory starts from its parent's
+            apart.submit(write_inputs, folder, arguments.people, arguments.dimensions).result()
+        rows = {"setcat": measured(ours)}
         first = pd.read_csv(folder / "out" / "persons.csv", index_col=0).iloc[:, 0]
         for name, (command, file, script) in peers.items():
             if command:
                 (folder / file).write_text(script)
-                rows[name] = timed([*shlex.split(command), file], folder)
+                rows[name] = measured([*shlex.split(command), file])
                 theirs = pd.read_csv(folder / "peer.csv", index_col=0).iloc[:, 0]
                 rows[name]["largest difference"] = (theirs - first).abs().max()
-    print(pd.DataFrame(rows).T.to_string(float_format="{:.3g}".format, na_rep=""))
+    print(pd.DataFrame(rows).T.to_string(float_format="{:.4g}".format, na_rep=""))
 
 
 if __name__ == "__main__":

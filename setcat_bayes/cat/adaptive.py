@@ -13,8 +13,8 @@ from setcat_bayes.cat.belief import update_mode, update_moments
 from setcat_bayes.cat.criteria import CRITERIA, SD_GAIN, parameter_covariances, score_items
 from setcat_bayes.cat.delivery import Delivery
 from setcat_bayes.cat.engine import Engine
+from setcat_bayes.cat.labels import as_text
 from setcat_bayes.cat.pace import TimeCosts
-from setcat_bayes.cat.pool import as_text
 from setcat_bayes.cat.respondents import Respondent, draw_abilities
 from setcat_bayes.cat.session import Estimate, Session
 from setcat_bayes.errors import InputError

@@ -11,7 +11,7 @@ import pandas as pd
 
 from setcat_bayes.bank import Bank
 from setcat_bayes.cat.engine import Engine
-from setcat_bayes.cat.pool import as_text
+from setcat_bayes.cat.labels import as_text
 from setcat_bayes.cat.rating.classical import ClassicalMethod
 from setcat_bayes.cat.rating.context import Context
 from setcat_bayes.cat.rating.history import as_responses

@@ -8,7 +8,7 @@ import pandas as pd
 from pydantic import BeforeValidator, Field, field_validator, model_validator
 
 from setcat_bayes.cat.constraints.blueprint import Label, Rule, read_blueprint
-from setcat_bayes.cat.pool import as_text
+from setcat_bayes.cat.labels import as_text
 from setcat_bayes.cat.tables import read_new_items, read_probabilities
 from setcat_bayes.settings import Settings
 

@@ -1,16 +1,15 @@
 """The items that a test may give: the bank's, then new ones that have no parameters yet."""
 
-import math
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
-from difflib import get_close_matches
 from functools import cached_property
 
 import numpy as np
 import pandas as pd
 
 from setcat_bayes.bank import Bank
+from setcat_bayes.cat.labels import as_text, hint
 from setcat_bayes.data.scale import Code, Scale
 from setcat_bayes.errors import InputError
 from setcat_bayes.irt.response import Floats, Indices
@@ -104,28 +103,6 @@ class Pool:
             return (*loaded, *[""] * (len(self) - self.n_calibrated))
         known = ["item", "model", *map(str, self.attributes.columns)]
         raise InputError(f"the items have no attribute {attribute!r}.{hint(attribute, known)}")
-
-
-def as_text(value: object) -> str:
-    """A label as it is compared: 3, 3.0 and "3" are one label, and a missing value is blank."""
-    if value is None or value is pd.NA or value is pd.NaT:
-        return ""
-    if isinstance(value, bool | np.bool_):
-        return str(value).lower()
-    if isinstance(value, float | np.floating):
-        if math.isnan(value):
-            return ""
-        return str(int(value)) if float(value).is_integer() else str(value)
-    return str(value).strip()
-
-
-def hint(wrong: str, known: Iterable[str]) -> str:
-    """A sentence that offers the closest of the known names, or the first few."""
-    names = [name for name in dict.fromkeys(known) if name]
-    if close := get_close_matches(str(wrong)[:100], names, n=1):
-        return f" Did you mean {close[0]!r}?"
-    shown = ", ".join(repr(name[:40]) for name in names[:12])
-    return f" Choose from {shown}{', …' if len(names) > 12 else ''}." if names else ""
 
 
 def _new_scale(bank: Bank, row: Mapping[str, str]) -> Scale:

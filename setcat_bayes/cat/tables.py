@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from setcat_bayes import data
-from setcat_bayes.cat.pool import as_text
+from setcat_bayes.cat.labels import as_text
 from setcat_bayes.errors import InputError
 
 type Source = str | Path | pd.DataFrame

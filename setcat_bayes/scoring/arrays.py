@@ -1,8 +1,5 @@
 """A bank and people's answers, laid out for the kernels."""
 
-import os
-from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -118,14 +115,3 @@ class Blocks:
             responses.category[rows].astype(np.int64),
             centred_positions(self._bank, responses.position, rows),
         )
-
-
-def side_by_side[T, R](
-    work: Callable[[T], R], tasks: Sequence[T], workers: int | None = None
-) -> list[R]:
-    """``work`` on each task, on all cores by default. The kernels release the GIL."""
-    workers = min(workers or os.cpu_count() or 1, len(tasks))
-    if workers <= 1:
-        return [work(task) for task in tasks]
-    with ThreadPoolExecutor(workers) as pool:
-        return list(pool.map(work, tasks))

@@ -9,11 +9,12 @@ import pandas as pd
 from setcat_bayes.bank import Bank, Parameters
 from setcat_bayes.data import Responses
 from setcat_bayes.irt.response import Floats, Indices
-from setcat_bayes.scoring.arrays import Blocks, Items, side_by_side
+from setcat_bayes.scoring.arrays import Blocks, Items
 from setcat_bayes.scoring.conditioning import Cohort, CohortChain
 from setcat_bayes.scoring.posterior import absorb_block, lay_out
 from setcat_bayes.scoring.priors import backgrounds_of
 from setcat_bayes.scoring.sampling import draw_block
+from setcat_bayes.scoring.threads import side_by_side
 
 _TOLERANCE = 0.02  # enough for a proposal, and for a likelihood that is renewed at every draw
 _WARM_UP_ROUNDS = 4

@@ -86,7 +86,7 @@ def group_statistics(
 def _sampling_freedom(weights: Weights, people: Indices) -> float:
     """The degrees of freedom of a group's sampling variance: by its effective size, less one."""
     weight = weights.full[people]
-    effective = weight.sum() ** 2 / (weight @ weight) if len(people) else 0.0
+    effective = float(weight.sum() ** 2 / (weight @ weight)) if len(people) else 0.0
     return min(max(effective - 1, 1.0), weights.freedom)
 
 

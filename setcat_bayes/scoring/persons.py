@@ -18,11 +18,11 @@ from setcat_bayes.scoring.arrays import (
     Items,
     centred_positions,
     item_ranks,
-    side_by_side,
 )
 from setcat_bayes.scoring.moments import TOLERANCE
 from setcat_bayes.scoring.posterior import absorb_block, climb_block, lay_out
 from setcat_bayes.scoring.priors import Backgrounds, backgrounds_of
+from setcat_bayes.scoring.threads import side_by_side
 from setcat_bayes.scoring.uncertainty import Lanes, widen_block
 
 ESTIMATORS = ("eap", "map")

@@ -65,7 +65,7 @@ class Weights:
             f"Sampling errors come from {count} replicates ({method}): {factor:.6g} times the "
             "sum of their squared differences from the full sample."
         )
-        freedom = {"jk1": count - 1, "jk2-mirrored": count / 2}.get(method, count)
+        freedom = count / 2 if method == "jk2-mirrored" else count - (method == "jk1")
         return cls(full, replicates, factor, (*columns, *own), description, freedom)
 
 

@@ -8,7 +8,7 @@ import pandas as pd
 from pydantic import BeforeValidator, Field, field_validator, model_validator
 
 from setcat_bayes.cat.constraints.conditions import Clause, parse_condition
-from setcat_bayes.cat.pool import as_text
+from setcat_bayes.cat.labels import as_text
 from setcat_bayes.cat.tables import read_rows
 from setcat_bayes.errors import InputError
 from setcat_bayes.settings import Settings, read_toml

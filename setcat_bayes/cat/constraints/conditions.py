@@ -13,7 +13,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from setcat_bayes.cat.pool import Pool, hint
+from setcat_bayes.cat.labels import hint
+from setcat_bayes.cat.pool import Pool
 from setcat_bayes.cat.progress import Mask
 from setcat_bayes.errors import InputError
 
