@@ -1,3 +1,4 @@
+import shutil
 from pathlib import Path
 
 import pytest
@@ -30,3 +31,14 @@ def setcat(capsys):
         return stop.value.code, printed.out + printed.err
 
     return run
+
+
+@pytest.fixture(scope="module")
+def browser():
+    """Headless Chromium. It ends with each module, as its event loop would disturb later tests."""
+    from playwright.sync_api import sync_playwright
+
+    if (chromium := shutil.which("chromium")) is None:
+        pytest.skip("Chromium is not installed")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=chromium)

@@ -27,6 +27,7 @@ from setcat_bayes.data.table import Variable
 from setcat_bayes.data.wording import Findings, counted, listed, quoted
 
 NO_ANSWER = -1
+_ROWS_NAMED = 5  # for each stray code
 
 
 @dataclass
@@ -284,15 +285,18 @@ def _report_strays(strays: Mapping[int, _Item], answers: Answers, findings: Find
         findings.problem(
             f"{answers.where(answers.cells_of(kinds)[0])}: the answers to {listed(wordy, 4)} are "
             f"not whole numbers, but {listed(texts, 12)}. Declare them from lowest to highest, as "
-            'in --scale "Disagree|Neutral|Agree"; or give an answer key; or leave out what is not '
-            "an item with --ignore."
+            'in --scale "Disagree|Neutral|Agree"; or give their codes and key in an items table, '
+            "with --items; or leave out what is not an item with --ignore."
         )
     by_text: dict[str, list[int]] = {}
     for kind, item in strays.items():
         if item.id not in wordy:
             by_text.setdefault(answers.kind_text[kind], []).append(kind)
 
-    def describe(cell: int) -> str:
+    def describe(kinds: list[int]) -> str:
+        cell, *others = answers.cells_of(kinds)[:_ROWS_NAMED]
+        count, rows = answers.kind_counts[kinds].sum(), answers.table.rows[answers.row[others]]
+        again = f" It is in {count:,} cells; the next rows are {listed(rows)}." * bool(others)
         kind = int(answers.kind[cell])
         item, text = strays[kind], answers.kind_text[kind]
         scale = f"its scale is {item.scale}" if item.scale else "a scale starts at 0 or 1"
@@ -302,10 +306,7 @@ def _report_strays(strays: Mapping[int, _Item], answers: Answers, findings: Find
             f"{answers.where(cell)}: item {quoted(item.id)} has the score {quoted(as_code(text))}, "
             f"but {scale}{f' (the limit is {MAX_CATEGORIES} categories)' if limit else ''}. "
             "Correct it, declare the scale with --scale, or, if it means no answer, use --missing."
+            f"{again}"
         )
 
-    groups = list(by_text.values())
-    if len(groups) > 8:
-        groups[7:] = [[kind for kinds in groups[7:] for kind in kinds]]
-    for kinds in groups:
-        findings.each(answers.cells_of(kinds), describe)
+    findings.each(list(by_text.values()), describe)

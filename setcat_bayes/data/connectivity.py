@@ -27,7 +27,7 @@ def components(responses: Responses) -> Components:
     """Link ratees through the raters they share, or items through the people who answered them."""
     roles = ("ratee", "rater") if responses.is_rating else ("item", "person")
     left, right = (getattr(responses, role) for role in roles)
-    root = _roots(left.index, len(left) + right.index, len(left) + len(right))
+    root = lowest_linked(left.index, len(left) + right.index, len(left) + len(right))
     answers = np.bincount(root[left.index], minlength=len(root))
     count = int(np.count_nonzero(answers))
     number = np.full(len(root), -1)
@@ -36,7 +36,9 @@ def components(responses: Responses) -> Components:
     return Components(count, _describe(responses, count, groups), **groups)
 
 
-def _roots(first: NDArray[np.int64], second: NDArray[np.int64], size: int) -> NDArray[np.int64]:
+def lowest_linked(
+    first: NDArray[np.int64], second: NDArray[np.int64], size: int
+) -> NDArray[np.int64]:
     """The lowest node that each node is linked to. SciPy's would take longer to import."""
     root = np.arange(size)
     while len(first):

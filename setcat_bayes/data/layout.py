@@ -24,6 +24,12 @@ _OTHER_NAMES = {
         "idstud",
     ),
 }
+PERSON_HEADERS = (
+    "person",
+    *(f"{name} id" for name in ("person", *_OTHER_NAMES["person"])),
+    *(name for name in _OTHER_NAMES["person"] if name != "subject"),  # which may be maths
+    "id",
+)
 # Such a column means ratings, but not who rated whom: teachers rate students too.
 _RATING_WORDS = ("teacher", "lecturer", "instructor", "judge", "examiner", "marker", "assessor")
 

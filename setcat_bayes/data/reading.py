@@ -87,8 +87,8 @@ def _read(
     if bank and not new_items:
         home = "the bank"
     table = _open_responses(source, spec, known, findings)
-    spec = without_absent(spec, optional_columns, table)
-    layout, answers = _find_answers(table, spec, known, home, findings)
+    present = without_absent(spec, optional_columns, table)
+    layout, answers = _find_answers(table, present, known, home, findings)
 
     declared = declarations(answers.items, spec, item_table, [*known, *table.names], findings)
     item_scales, kind_category = code_answers(

@@ -9,6 +9,7 @@ import pandas as pd
 from setcat_bayes.data.cells import Column, header_key, is_missing_word, matching, point_form
 from setcat_bayes.data.formats import Source, read_table
 from setcat_bayes.data.ids import first_places, hide_identities, id_column
+from setcat_bayes.data.layout import PERSON_HEADERS
 from setcat_bayes.data.limits import MAX_DIMENSIONS, MAX_ITEMS, require_within
 from setcat_bayes.data.patterns import Names
 from setcat_bayes.data.privacy import is_address, is_personal
@@ -80,14 +81,15 @@ def open_items(source: Source, spec: DataSpec, findings: Findings) -> SideTable:
 
 def open_persons(source: Source, spec: DataSpec, id_name: str, findings: Findings) -> SideTable:
     """``id_name`` is the header of the ids in the responses, which this table may use as well."""
+    usual = ["person", id_name, spec.person, *PERSON_HEADERS]
     table = read_table(
         source,
-        optional=["person", id_name],
+        optional=list(filter(None, usual[:3])),
         name="The persons table",
         encoding=spec.encoding,
         usual_sheet="persons",
     )
-    header = _id_header(table, ["person", id_name, "person id"], findings)
+    header = _id_header(table, usual, findings)
     ids = id_column(table, header, findings)
     if not spec.keep_identities:
         ids = hide_identities(ids, id_name, Findings())
@@ -102,11 +104,11 @@ def open_persons(source: Source, spec: DataSpec, id_name: str, findings: Finding
 
 
 def _id_header(table: Table, names: list[str | None], findings: Findings) -> str:
-    found = [header for name in [*names, "Unnamed: 0"] if name and (header := table.find(name))]
-    if not found:
-        findings.problem(table.lacks(str(names[0])))
+    found = next(filter(None, map(table.find, filter(None, [*names, "Unnamed: 0"]))), None)
+    if found is None:
+        findings.problem(f"{table.lacks(str(names[0]))} Give the column of ids that name.")
         findings.stop_on_problems()
-    return found[0]
+    return str(found)
 
 
 def _identifies(table: Table, header: str) -> bool:

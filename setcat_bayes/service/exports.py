@@ -61,7 +61,7 @@ def _teachers(test: ServedTest) -> Later:
         scores = everyone()
         enough = scores["n_raters"] >= least
         note = np.where(enough, "", f"withheld: fewer than {least} raters")
-        shown = scores[_FOR_RATEES].where(enough, axis=0)
+        shown = scores[_FOR_RATEES].round(3).where(enough, axis=0)
         return pd.concat([scores[["ratee", "n_raters"]], shown], axis=1).assign(note=note)
 
     return table

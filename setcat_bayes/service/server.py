@@ -70,6 +70,7 @@ def serve(
         # The log's thread needs the interpreter only briefly, but many times in each commit.
         sys.setswitchinterval(0.0002)
         gc.freeze()  # or each full collection would walk all that was imported and replayed
+        gc.set_threshold(2000)  # short pauses matter more here than few
         listener.listen(config.backlog)
         print(*lines, sep="\n", flush=True)
         server.run([listener])

@@ -9,6 +9,7 @@ import pandas as pd
 
 from setcat_bayes.data import Code, Table, read_table
 from setcat_bayes.data.ids import id_column
+from setcat_bayes.data.layout import PERSON_HEADERS
 from setcat_bayes.data.spec import as_code
 from setcat_bayes.data.wording import Findings
 from setcat_bayes.errors import InputError
@@ -18,6 +19,7 @@ from setcat_bayes.service.served import ServedTest
 from setcat_bayes.service.sittings import checked_id
 
 MAX_ROWS = 200_000
+_WHO = {"person": "those who take the test", "rater": "those who rate", "ratee": "those rated"}
 
 
 def read_roster(test: ServedTest, content: bytes) -> tuple[pd.DataFrame, list[Invitation]]:
@@ -28,7 +30,7 @@ def read_roster(test: ServedTest, content: bytes) -> tuple[pd.DataFrame, list[In
             'Add a table with item, text, options and key: items = "FILE" under [service].'
         )
     ids = ["rater", "ratee"] if test.is_campaign else ["person"]
-    table = _read(content, "The roster", ids, ["ratee_name", *test.details])
+    table = _with_ids(_read(content, "The roster", [], [*ids, "ratee_name", *test.details]), ids)
     findings = Findings()
     for header in ids:
         id_column(table, header, findings)
@@ -53,6 +55,16 @@ def read_roster(test: ServedTest, content: bytes) -> tuple[pd.DataFrame, list[In
         label = " · ".join([row.get("ratee_name", ratee[0]), *details.values()])
         invitations.append(Invitation(respondent, who, label))
     return table.frame, invitations
+
+
+def _with_ids(table: Table, ids: list[str]) -> Table:
+    """In a test the people may have any usual header. Who rates whom is never guessed."""
+    if ids == ["person"] and (header := next(filter(None, map(table.find, PERSON_HEADERS)), None)):
+        table = table.renamed({header: "person"})
+    for name in ids:
+        if name not in table.names:
+            raise InputError(f"{table.lacks(name)} Give that name to the column of {_WHO[name]}.")
+    return table
 
 
 def links_table(

@@ -225,3 +225,20 @@ def test_limits(file, tmp_path, monkeypatch):
 def test_reference_data_read_as_pandas_reads_them(shared, name):
     (path,) = (shared / "reference" / name).glob("responses.csv*")
     assert set(entries(read_responses(path))) == set(pd.read_csv(path).itertuples(index=False))
+
+
+@pytest.mark.parametrize("header", ["Student ID", "id", "Pupil"])
+def test_the_persons_table_finds_its_ids_by_itself(header):
+    wide = questionnaire()
+    persons = pd.DataFrame({"years": range(len(wide)), header: wide["person"]})
+    earlier = {"spec": {"person": "Pupil"}, "optional_columns": ["person"]}
+    covariates = read_responses(wide, persons=persons, **earlier).covariates
+    assert list(covariates) == ["years"] and covariates.loc["003", "years"] == "2"
+
+
+def test_a_stray_code_is_reported_once_with_its_rows():
+    wide = questionnaire().astype(object)
+    wide.loc[:9, "Q2"], wide.loc[20, "Q3"] = "Not applicable", 9
+    _, first, second = refusal(wide, spec={"scale": "1..5"}).splitlines()
+    assert "row 2," in first and "in 10 cells; the next rows are 3, 4, 5, 6" in first
+    assert "row 22," in second and "cells" not in second

@@ -1,10 +1,8 @@
 """The page in headless Chromium."""
 
-import shutil
 from contextlib import contextmanager
 
 import pytest
-from playwright.sync_api import sync_playwright
 
 from setcat_bayes.simulation import (
     generate_bank,
@@ -16,14 +14,6 @@ from tests.diagnostics.cases import countries, with_draws
 from tests.report.reports import AWKWARD, Case, ratings, survey
 
 pytestmark = pytest.mark.slow
-
-
-@pytest.fixture(scope="module")
-def browser():
-    if not (program := shutil.which("chromium")):
-        pytest.skip("Chromium is not installed")
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=program)
 
 
 @pytest.fixture

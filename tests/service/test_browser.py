@@ -1,11 +1,10 @@
 """The pages in headless Chromium, against a real server."""
 
 import csv
-import shutil
 from contextlib import contextmanager
 
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
 from tests.service.harness import KEY, Process, rating_bank, rows, survey_bank, write_test
 
@@ -13,15 +12,7 @@ pytestmark = pytest.mark.slow
 
 PHONE = {"width": 360, "height": 740}
 PATIENCE_MS = 120_000
-
-
-@pytest.fixture(scope="module")
-def browser():
-    if (chromium := shutil.which("chromium")) is None:
-        pytest.skip("Chromium is not installed")
-    expect.set_options(timeout=PATIENCE_MS)
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=chromium)
+expect.set_options(timeout=PATIENCE_MS)
 
 
 @contextmanager

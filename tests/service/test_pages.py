@@ -119,7 +119,7 @@ def test_a_second_roster_adds_and_links_can_be_replaced_or_withdrawn(campaign):
 def test_a_bad_roster_is_refused_whole(campaign, tmp_path):
     with serving(campaign) as client:
         for roster, message in [
-            ("student,ratee\na,t\n", "The roster has no column 'rater'"),
+            ("student,ratee\na,t\n", "Give that name to the column of those who rate"),
             ("rater,ratee\na,t\n,t\n", "The roster, row 3"),
             (f"rater,ratee\na,t\nb,{'t' * 201}\n", "The roster, row 3"),
             ("rater,ratee\n", "The roster"),
@@ -231,6 +231,7 @@ def test_teachers_get_no_student_and_no_score_from_under_five_raters(campaign):
     five, four = rows(download)
     assert "student" not in download.text
     assert float(five["lower"]) < float(five["theta"]) < float(five["upper"])
+    assert len(five["theta_sd"]) <= len("0.123")
     assert [cell for cell in four.values() if cell] == [
         "four",
         "4",
@@ -276,3 +277,9 @@ def test_links_and_pages_follow_the_public_address(survey):
         assert re.findall(r'(?:href|action)="(/\w+)', page) == ["/spring", "/spring"]
         signed_in = client.post("/sign-in", data={"key": KEY}, follow_redirects=False)
         assert "Secure" in signed_in.headers["set-cookie"]
+
+
+def test_a_roster_of_students_needs_no_renaming(survey):
+    with serving(survey) as client:
+        (row,) = rows(client.post("/roster", content="Class,Student ID\n7b,007\n"))
+    assert (row["person"], row["Class"]) == ("007", "7b") and "/r/" in row["link"]
