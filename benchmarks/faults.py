@@ -15,6 +15,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy.special import expit
 
 import setcat_bayes as sb
 from setcat_bayes.data import read_responses
@@ -22,7 +23,7 @@ from setcat_bayes.diagnostics import differential_functioning
 
 WORKLOADS = Path(__file__).resolve().parents[2] / "shared" / "workloads" / "make_workloads.py"
 RATERS_PER_FAULT = 20
-DIF_ITEMS = 12
+DIF_ITEMS, SPOILT = 12, 3  # items with DIF; miskeyed items, and dependent pairs
 DIF, COUNTRY_GAP, COPIED = 0.8, 0.5, 0.5
 
 type Tables = dict[str, pd.DataFrame]
@@ -50,24 +51,32 @@ def careless_raters(tables: Tables, rng: np.random.Generator) -> Planted:
     return planted
 
 
-def faulty_items(tables: Tables, rng: np.random.Generator, spoilt: int = 3) -> Planted:
-    """Two countries of unequal ability answer with DIF; ``spoilt`` keys and pairs are added."""
+def true_logits(tables: Tables) -> tuple[np.ndarray, np.ndarray]:
+    """Each answer's logit before any fault, and whether it is from the abler south."""
+    frame, people = tables["responses"], tables["truth_persons"].set_index("person")
+    item = tables["truth_items"].set_index("item").loc[frame["item"]]
+    person = people.index.get_indexer(frame["person"])
+    theta = people.to_numpy()[person, people.columns.get_indexer(item["dimension"])]
+    south = (tables["persons"]["country"] == "south").to_numpy()[person]
+    return (item["a"] * (theta + COUNTRY_GAP * south - item["b1"])).to_numpy(), south
+
+
+def faulty_items(tables: Tables, rng: np.random.Generator) -> Planted:
+    """Two countries of unequal ability answer with DIF; wrong keys and pairs are added."""
     frame, items = tables["responses"], tables["truth_items"].set_index("item")
     people = tables["truth_persons"].set_index("person")
     south = pd.Series(rng.permutation(len(people)) % 2, people.index)
     tables["persons"] = south.map({0: "north", 1: "south"}).rename("country").reset_index()
 
     # Items ten apart share their booklets, and within a run of fifty their dimension.
-    firsts = 50 * np.arange(spoilt) + rng.integers(0, 40, spoilt)
+    firsts = 50 * np.arange(SPOILT) + rng.integers(0, 40, SPOILT)
     pairs = list(zip(items.index[firsts], items.index[firsts + 10], strict=True))
     others = rng.permutation(items.index.difference(np.ravel(pairs)))
-    miskeyed, shifted = others[:spoilt], others[-DIF_ITEMS:]
+    miskeyed, shifted = others[:SPOILT], others[-DIF_ITEMS:]
     shift = pd.Series(rng.choice([-DIF, DIF], len(shifted)), shifted).reindex(items.index).fillna(0)
 
-    item, in_south = items.loc[frame["item"]], south[frame["person"]].to_numpy()
-    theta = people.stack()[list(zip(frame["person"], item["dimension"], strict=True))].to_numpy()
-    logit = item["a"] * (theta + COUNTRY_GAP * in_south - item["b1"])
-    logit = logit.to_numpy() - shift[frame["item"]].to_numpy() * in_south
+    logit, in_south = true_logits(tables)
+    logit = logit - shift[frame["item"]].to_numpy() * in_south
     frame["score"] = (rng.logistic(size=len(frame)) < logit).astype(int)
     frame["score"] = frame["score"].mask(frame["item"].isin(miskeyed), 1 - frame["score"])
     for first, second in pairs:
@@ -100,24 +109,40 @@ def outcomes(name: str, seed: int, method: str) -> Iterator[dict[str, Any]]:
 
 
 def dif_outcomes(seed: int) -> Iterator[dict[str, Any]]:
-    """DIF alone, at the true item values. With no calibration, many replications are cheap."""
+    """DIF in the same data, at the true item values, and by a test that knows the abilities."""
     rng = np.random.default_rng(seed)
     tables = workload("tks_main", rng)
-    planted, items = faulty_items(tables, rng, spoilt=0), tables["truth_items"]
+    planted, items = faulty_items(tables, rng), tables["truth_items"]
+    word = items["item"].map(lambda item: planted.get(item, (None, ""))[1])
+    items = items.assign(a=items["a"].mask(word == "miskeyed", -items["a"]))
     names = tables["truth_persons"].columns[1:]
     covariance = pd.DataFrame(0.7 + 0.3 * np.eye(len(names)), names, names)
     bank = sb.Bank.from_table(items.rename(columns={"b1": "b"}), covariance=covariance)
     responses = read_responses(tables["responses"], persons=tables["persons"])
     country = responses.covariates["country"].iloc[responses.person.index]
     table = differential_functioning(bank, responses, country)
-    for item, flagged in table.groupby("item")["flagged"].any().items():
-        fault = planted[item][0] if item in planted else "item: sound"
-        yield {
-            "workload": "tks_main, true values",
-            "planted": fault,
-            "seed": seed,
-            "flagged": flagged,
-        }
+    tests = {
+        "true item values": table.groupby("item")["flagged"].any(),
+        "true abilities too": ideal_test(tables),
+    }
+    for knowing, flagged in tests.items():
+        for item in items.loc[word.isin(["", "dif"]), "item"]:
+            fault = planted.get(item, ("item: sound",))[0]
+            row = {"workload": f"tks_main, {knowing}", "planted": fault}
+            yield row | {"seed": seed, "flagged": flagged[item]}
+
+
+def ideal_test(tables: Tables) -> pd.Series:
+    """A 5% test of equal shifts in two logistic regressions on the true logits: a ceiling."""
+    logit, south = true_logits(tables)
+    item, items = pd.factorize(tables["responses"]["item"])
+    cell, shift = 2 * item + south, np.zeros(2 * len(items))
+    for _ in range(8):
+        chance = expit(logit + shift[cell])
+        weight = np.bincount(cell, chance * (1 - chance))
+        shift += (np.bincount(cell, tables["responses"]["score"] - chance) / weight).clip(-1, 1)
+    z = (shift[1::2] - shift[::2]) / np.sqrt(1 / weight[1::2] + 1 / weight[::2])
+    return pd.Series(np.abs(z) > 1.96, items)
 
 
 def workload(name: str, rng: np.random.Generator) -> Tables:

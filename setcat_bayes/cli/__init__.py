@@ -1,5 +1,7 @@
 """The ``setcat`` command. Each command's module imports its work only when it runs."""
 
+import atexit
+import gc
 import sys
 from importlib import import_module
 from typing import Annotated
@@ -42,6 +44,8 @@ def _options(
 
 def main(arguments: list[str] | None = None) -> None:
     """Run a command. Exit status: 0 done, 2 bad input or usage, 3 not converged."""
+    gc.set_threshold(100_000)  # imports make many objects and little garbage
+    atexit.register(gc.freeze)  # or the exit would walk them all
     app = typer.Typer(
         add_completion=False,
         no_args_is_help=True,

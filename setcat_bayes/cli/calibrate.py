@@ -6,12 +6,14 @@ from typing import Annotated, Any
 import typer
 
 import setcat_bayes as sb
-from setcat_bayes.cli.fitting import Exclude, Method, NoReport, Out, Seed, fit_and_save, listed
+from setcat_bayes.cli.fitting import Method, NoReport, Out, Seed, fit_and_save
 from setcat_bayes.cli.options import (
+    Exclude,
     ItemsFile,
     Overwrite,
     PersonsFile,
     ResponsesFile,
+    entries,
     reading_options,
 )
 from setcat_bayes.files import require_apart
@@ -63,9 +65,9 @@ def command(
             method=method,
             interaction=interaction,
             group=group,
-            covariates=listed(covariates),
+            covariates=entries(covariates),
             anchors=anchors,
-            exclude=listed(exclude),
+            exclude=entries(exclude),
             seed=seed,
             data=reading,
         ),

@@ -5,8 +5,8 @@ from typing import Annotated
 
 import typer
 
-from setcat_bayes.cli.bank_options import BankFile
-from setcat_bayes.cli.options import Overwrite
+from setcat_bayes.cli.dropping import DropFlagged, say_left_out
+from setcat_bayes.cli.options import BankFile, Exclude, Overwrite
 from setcat_bayes.errors import InputError
 
 
@@ -22,19 +22,13 @@ def command(
     out: Annotated[
         Path, typer.Option(metavar="PATH", help="The file to write. Side files go beside it.")
     ],
-    exclude: Annotated[
-        list[str] | None, typer.Option(metavar="LIST", help="Items to leave out.")
-    ] = None,
-    drop_flagged: Annotated[
-        bool,
-        typer.Option("--drop-flagged", help="Leave out the items flagged in the bank's items.csv."),
-    ] = False,
+    exclude: Exclude = None,
+    drop_flagged: DropFlagged = False,
     overwrite: Overwrite = False,
 ) -> None:
     """Write a bank in the format of another program."""
     from setcat_bayes.bank import Bank
     from setcat_bayes.data.spec import split_list
-    from setcat_bayes.data.wording import listed
 
     loaded = Bank.load(bank)
     dropped = [
@@ -42,20 +36,21 @@ def command(
         for text in exclude or []
         for item in ([text] if text in loaded.scale_of else split_list(text))
     ]
-    if drop_flagged:
-        dropped += _flagged(bank if bank.is_dir() else bank.parent)
+    flagged = _flagged(bank if bank.is_dir() else bank.parent) if drop_flagged else {}
+    dropped = list(dict.fromkeys([*dropped, *filter(flagged.get, flagged)]))
     if dropped:
-        loaded = loaded.without(dict.fromkeys(dropped))
+        loaded = loaded.without(dropped)
     if to.lower() == "bank":
         loaded.save(out, overwrite=overwrite)
         print(f"Wrote {out}.")
     else:
         print(loaded.export(out, to=to, overwrite=overwrite))
     if dropped or drop_flagged:
-        print(f"Left out: {listed(dict.fromkeys(dropped), 30) or 'nothing'}.")
+        say_left_out(dropped, flagged)
 
 
-def _flagged(folder: Path) -> list[str]:
+def _flagged(folder: Path) -> dict[str, bool]:
+    """The flagged items, and whether to drop each: all of them if the table does not say."""
     from setcat_bayes.data import read_table
 
     if not (folder / "items.csv").exists():
@@ -64,4 +59,6 @@ def _flagged(folder: Path) -> list[str]:
             "Name the items with --exclude."
         )
     items = read_table(folder / "items.csv", required=["item", "flags"]).frame
-    return list(items.loc[items["flags"].notna(), "item"])
+    items = items[items["flags"].notna()]
+    marks = items["drop"].fillna("") if "drop" in items else ["true"] * len(items)
+    return {item: mark.lower() == "true" for item, mark in zip(items["item"], marks, strict=True)}

@@ -12,6 +12,8 @@ from setcat_bayes.files import require_free
 if TYPE_CHECKING:
     from setcat_bayes.workflow.fit import Fit
 
+_NAMED = 12  # flagged items
+
 Folder = Annotated[Path, typer.Argument(metavar="DIR", help="A calibration folder.")]
 Out = Annotated[Path, typer.Option("--out", metavar="DIR", help="The folder to write.")]
 Method = Annotated[
@@ -25,15 +27,6 @@ NoReport = Annotated[
     bool,
     typer.Option("--no-report", help="Skip the report, predictive checks, DIF and LOO."),
 ]
-Exclude = Annotated[
-    list[str] | None, typer.Option(metavar="LIST", help="Items to leave out, split by commas.")
-]
-
-
-def listed(values: list[str] | None) -> list[str] | None:
-    from setcat_bayes.data.spec import split_list
-
-    return values and [entry for text in values for entry in split_list(text)]
 
 
 def fit_and_save(fit: Callable[[], "Fit"], out: Path, *, report: bool, overwrite: bool) -> None:
@@ -47,9 +40,21 @@ def fit_and_save(fit: Callable[[], "Fit"], out: Path, *, report: bool, overwrite
     print(f"Model: {result.sampling['model']}.")
     result.save(out, report=report, overwrite=overwrite)
     print(sampling_in_words(result.sampling))
-    items = result.tables(full=report)["items"]
-    if flagged := items.loc[items["flags"] != "", "item"].tolist():
-        more = f" and {len(flagged) - 12} more" * (len(flagged) > 12)
-        print(f"Flagged in items.csv: {', '.join(flagged[:12])}{more}.")
+    say_verdict(result, full=report)
     print(f"Bank: {out / 'bank.json'}")
     print(f"Report: {out / 'report.html'}" if report else f"For the report: setcat report {out}")
+
+
+def say_verdict(fit: "Fit", *, full: bool) -> None:
+    """The report's headline, and the flagged items with the worst first."""
+    from setcat_bayes.diagnostics import Diagnostics
+    from setcat_bayes.report.tables import by_concern
+    from setcat_bayes.report.verdict import judge
+
+    found = Diagnostics(fit.tables(full=full))
+    headline = judge(fit.fitted, fit.responses, found, fit.sampling).headline
+    print(f"Verdict{'' if full else ', before curves and DIF are checked'}: {headline}.")
+    items = by_concern(found["items"][found["items"]["flags"] != ""])
+    if named := list(items["item"] + " (" + items["flags"] + ")"):
+        more = f" and {len(named) - _NAMED:,} more" * (len(named) > _NAMED)
+        print(f"Flagged in items.csv: {', '.join(named[:_NAMED])}{more}.")

@@ -5,8 +5,7 @@ from typing import Annotated
 
 import typer
 
-from setcat_bayes.cli.bank_options import option
-from setcat_bayes.cli.options import Overwrite
+from setcat_bayes.cli.options import Overwrite, option
 from setcat_bayes.errors import InputError
 from setcat_bayes.files import require_free
 

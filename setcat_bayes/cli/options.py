@@ -22,6 +22,12 @@ PersonsFile = Annotated[
     Path | None,
     typer.Option("--persons", metavar="FILE", help="The people: person, covariates, groups."),
 ]
+BankFile = Annotated[
+    Path, typer.Argument(metavar="BANK", help="A bank file, or a calibration folder.")
+]
+Exclude = Annotated[
+    list[str] | None, typer.Option(metavar="LIST", help="Items to leave out, split by commas.")
+]
 Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace earlier results.")]
 
 # A key of `DataSpec`, what its option takes, and its help.
@@ -49,6 +55,17 @@ _READING = {
 }
 
 
+def option(takes: str, text: str) -> Any:
+    return typer.Option(metavar=takes, help=text, show_default=False)
+
+
+def entries(given: list[str] | None) -> list[str] | None:
+    """A list may be given in one option, split by commas or bars, or by repeating the option."""
+    from setcat_bayes.data.spec import split_list
+
+    return given and [entry for text in given for entry in split_list(text)]
+
+
 def reading_options(command: Callable[..., None]) -> Callable[..., None]:
     """Add the options for reading responses to a command.
 
@@ -73,20 +90,18 @@ def _parameter(key: str) -> inspect.Parameter:
     kind: Any = {None: bool, "LIST": list[str] | None, "CODES": list[str] | None}.get(
         takes, str | None
     )
-    option = typer.Option(f"--{key.replace('_', '-')}", metavar=takes, help=text)
+    declared = typer.Option(f"--{key.replace('_', '-')}", metavar=takes, help=text)
     return inspect.Parameter(
         key,
         inspect.Parameter.KEYWORD_ONLY,
         default=False if takes is None else None,
-        annotation=Annotated[kind, option],
+        annotation=Annotated[kind, declared],
     )
 
 
 def _setting(key: str, value: Any) -> Any:
-    """Lists may be given in one option, split by commas or bars, or by repeating the option."""
-    from setcat_bayes.data.spec import split_list
-
     if not isinstance(value, list):
         return value
-    entries = [entry for text in value for entry in split_list(text)]
-    return "|".join(entries) + "|" if _READING[key][0] == "CODES" else entries
+    listed = entries(value) or []
+    # As text, so that "1..5" is read as a run; the last bar keeps a label's commas whole.
+    return "|".join(listed) + "|" if _READING[key][0] == "CODES" else listed

@@ -1,29 +1,15 @@
 """``setcat refit``."""
 
-from typing import Annotated
-
-import typer
-
 import setcat_bayes as sb
-from setcat_bayes.cli.fitting import (
-    Exclude,
-    Folder,
-    Method,
-    NoReport,
-    Out,
-    Seed,
-    fit_and_save,
-    listed,
-)
-from setcat_bayes.cli.options import Overwrite
+from setcat_bayes.cli.dropping import DropFlagged, say_left_out
+from setcat_bayes.cli.fitting import Folder, Method, NoReport, Out, Seed, fit_and_save
+from setcat_bayes.cli.options import Exclude, Overwrite, entries
 
 
 def command(
     folder: Folder,
     out: Out,
-    drop_flagged: Annotated[
-        bool, typer.Option("--drop-flagged", help="Leave out the items that the report advises to.")
-    ] = False,
+    drop_flagged: DropFlagged = False,
     exclude: Exclude = None,
     method: Method = None,
     seed: Seed = None,
@@ -34,8 +20,10 @@ def command(
 
     def refit() -> "sb.Fit":
         earlier = sb.Fit.load(folder)
-        dropped = [*(listed(exclude) or []), *(earlier.flagged_items if drop_flagged else [])]
-        print(f"Left out: {', '.join(dropped) or 'no item'}.")
-        return earlier.refit(exclude=dict.fromkeys(dropped), method=method, seed=seed)
+        flagged = earlier.flagged_items if drop_flagged else []
+        advised = [item for item in flagged if item in earlier.diagnostics.items_to_drop]
+        dropped = dict.fromkeys([*(entries(exclude) or []), *advised])
+        say_left_out(dropped, flagged)
+        return earlier.refit(exclude=dropped, method=method, seed=seed)
 
     fit_and_save(refit, out, report=not no_report, overwrite=overwrite)

@@ -5,8 +5,15 @@ from typing import Annotated, Any
 
 import typer
 
-from setcat_bayes.cli.bank_options import BankFile, option
-from setcat_bayes.cli.options import Overwrite, PersonsFile, ResponsesFile, reading_options
+from setcat_bayes.cli.options import (
+    BankFile,
+    Overwrite,
+    PersonsFile,
+    ResponsesFile,
+    entries,
+    option,
+    reading_options,
+)
 from setcat_bayes.errors import InputError
 from setcat_bayes.files import require_apart, require_free
 
@@ -61,7 +68,6 @@ def command(
     reading: dict[str, Any],
 ) -> None:
     """Score people, or ratees and raters, against a bank."""
-    from setcat_bayes.data.spec import split_list
     from setcat_bayes.scoring.scores import score
     from setcat_bayes.settings import read_toml
 
@@ -70,11 +76,8 @@ def command(
     if (out / "bank.json").exists():
         raise InputError(f"{out} holds a bank. Give the scores another folder.")
     lists = {"group": group, "condition": condition, "replicate_weights": replicate_weights}
-    names = {
-        key: [name for text in given for name in split_list(text)]
-        for key, given in (lists | {"zones": zones}).items()
-        if given is not None
-    }
+    lists["zones"] = zones
+    names: dict[str, Any] = {key: entries(given) for key, given in lists.items() if given}
     stated = {} if model is None else read_toml(model).get("data", {})
     if not isinstance(stated, dict):
         raise InputError(f"{model}: data must be a table, headed [data].")

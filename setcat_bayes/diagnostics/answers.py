@@ -8,13 +8,19 @@ import pandas as pd
 
 from setcat_bayes.bank import Bank, Parameters
 from setcat_bayes.data import Factor, Responses
-from setcat_bayes.diagnostics.latent import Persons, Ratings, Structure, crossed
+from setcat_bayes.diagnostics.latent import Persons, Ratings, Structure
+from setcat_bayes.diagnostics.sums import crossed
 from setcat_bayes.errors import InputError
 from setcat_bayes.irt.response import Floats, Indices
 from setcat_bayes.scoring.arrays import bank_places, own
 from setcat_bayes.scoring.priors import Backgrounds
 
 _LEAST_VARIANCE = 1e-8  # a bank may say that raters do not differ
+
+
+def signed_lengths(slopes: Floats) -> Floats:
+    """Per item, the length of its slopes, negative if they point down the dimensions."""
+    return np.copysign(np.linalg.norm(slopes, axis=1), slopes.sum(axis=1))
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,9 +69,7 @@ class Answers:
 
     @cached_property
     def slope(self) -> Floats:
-        """Per item, the length of its slopes, negative if they point down the dimensions."""
-        slopes = self.bank.values.slopes
-        return np.copysign(np.linalg.norm(slopes, axis=1), slopes.sum(axis=1))
+        return signed_lengths(self.bank.values.slopes)
 
     @cached_property
     def main_dimension(self) -> Indices:

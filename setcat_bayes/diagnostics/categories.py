@@ -4,10 +4,10 @@ import numpy as np
 import pandas as pd
 
 from setcat_bayes.bank.conversions import steps_from_intercepts
-from setcat_bayes.bank.parameters import Parameters
+from setcat_bayes.bank.summary import median_and_spread
 from setcat_bayes.diagnostics.beliefs import Beliefs
-from setcat_bayes.diagnostics.latent import means, ratio, totals
-from setcat_bayes.diagnostics.uncertainty import ONE_SD, draws_of
+from setcat_bayes.diagnostics.sums import means, ratio, totals
+from setcat_bayes.diagnostics.uncertainty import draws_of
 
 _SURE = 0.975
 
@@ -25,7 +25,8 @@ def category_use(beliefs: Beliefs) -> pd.DataFrame:
     count = np.bincount(cell, minlength=size * width).reshape(size, width)
     expected = totals(answers.item, beliefs.prediction.probabilities, size)
     draws = draws_of(bank)
-    low, median, high = np.quantile(_steps(draws, bank.n_categories), ONE_SD, axis=0)
+    steps = steps_from_intercepts(draws.slopes.sum(axis=-1), draws.intercepts, bank.n_categories)
+    median, spread = median_and_spread(steps)
     disordered = (np.diff(draws.intercepts, n=2) > 0).mean(axis=0)
 
     def from_category(first: int, values: np.ndarray) -> np.ndarray:
@@ -37,7 +38,7 @@ def category_use(beliefs: Beliefs) -> pd.DataFrame:
         "expected_share": ratio(expected, answers.item_counts[:, None]),
         "ability": means(cell, beliefs.ability, size * width).reshape(size, width),
         "threshold": from_category(1, median),
-        "threshold_sd": from_category(1, (high - low) / 2),
+        "threshold_sd": from_category(1, spread),
         "p_disordered": from_category(2, disordered),
     }
     item, category = np.nonzero(np.arange(width) < bank.n_categories[:, None])
@@ -50,7 +51,3 @@ def category_use(beliefs: Beliefs) -> pd.DataFrame:
         | {name: values[item, category] for name, values in columns.items()}
     )
     return table.assign(disordered=table["p_disordered"] >= _SURE)
-
-
-def _steps(draws: Parameters, n_categories: np.ndarray) -> np.ndarray:
-    return steps_from_intercepts(draws.slopes.sum(axis=-1), draws.intercepts, n_categories)

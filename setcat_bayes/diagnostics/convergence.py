@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import fft, special
 
-type Floats = NDArray[np.float64]
+from setcat_bayes.bank.parameters import Floats
 
 _AT_ONCE = 64  # parameters
 

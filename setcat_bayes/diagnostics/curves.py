@@ -4,9 +4,10 @@ import numpy as np
 import pandas as pd
 
 from setcat_bayes.bank import Bank, Parameters
+from setcat_bayes.diagnostics.answers import signed_lengths
 from setcat_bayes.diagnostics.beliefs import Beliefs
 from setcat_bayes.diagnostics.information import population
-from setcat_bayes.diagnostics.latent import means, ratio, totals
+from setcat_bayes.diagnostics.sums import means, ratio, totals
 from setcat_bayes.diagnostics.uncertainty import bounds, draws_of, each_draw
 from setcat_bayes.irt.response import Floats, probabilities
 from setcat_bayes.scoring.arrays import own
@@ -98,8 +99,9 @@ def predictive_check(beliefs: Beliefs) -> tuple[pd.DataFrame, pd.DataFrame]:
 def _directions(bank: Bank) -> Floats:
     """Each item's slopes as a unit vector that points up the dimensions."""
     slopes = bank.values.slopes
-    length = np.copysign(np.linalg.norm(slopes, axis=1), slopes.sum(axis=1))[:, None]
-    return np.nan_to_num(ratio(slopes, length), nan=slopes.shape[1] ** -0.5)
+    return np.nan_to_num(
+        ratio(slopes, signed_lengths(slopes)[:, None]), nan=slopes.shape[1] ** -0.5
+    )
 
 
 def _expected_scores(bank: Bank, draws: Parameters, ability: Floats) -> Floats:

@@ -18,16 +18,16 @@ from setcat_bayes.bank.population import as_levels
 from setcat_bayes.data import Responses
 from setcat_bayes.diagnostics.answers import Answers
 from setcat_bayes.diagnostics.beliefs import Beliefs, infer
-from setcat_bayes.diagnostics.latent import means, ratio, totals
 from setcat_bayes.diagnostics.significance import Mask, discoveries, two_sided
+from setcat_bayes.diagnostics.sums import means, ratio, totals
 from setcat_bayes.errors import InputError
 from setcat_bayes.irt.response import Floats, Indices
 
 ALPHA = 0.05
-MIN_EFFECT = 0.45
+MIN_EFFECT = 0.43  # logits: 1 on the delta scale of ETS, where its category B begins
 MOST_GROUPS = 200
 FEWEST_ANSWERS = 10  # from one group to one item
-_LARGE = 0.64  # logits: 1.5 on the delta scale of ETS
+_LARGE = 0.64  # 1.5 on that scale: category C
 _MIN_SLOPE_EFFECT = 0.3
 _SHIFT_PRECISION = 1 / 4.0**2  # keeps a shift finite when a whole group answers alike
 _SLOPE_PRECISION = 1 / 0.5**2

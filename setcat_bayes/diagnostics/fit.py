@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from setcat_bayes.diagnostics.beliefs import Beliefs, Prediction
-from setcat_bayes.diagnostics.latent import means, ratio, totals
+from setcat_bayes.diagnostics.sums import means, ratio, totals
 from setcat_bayes.irt.response import Floats, Indices
 from setcat_bayes.jit import kernel
 

@@ -5,8 +5,8 @@ import pandas as pd
 
 from setcat_bayes.diagnostics.beliefs import Beliefs
 from setcat_bayes.diagnostics.fit import fit_table, is_noisy
-from setcat_bayes.diagnostics.latent import means, ratio, totals
 from setcat_bayes.diagnostics.significance import Mask, discoveries, upper_tail
+from setcat_bayes.diagnostics.sums import means, ratio, totals
 from setcat_bayes.diagnostics.uncertainty import draws_of
 from setcat_bayes.irt.response import Floats, Indices
 

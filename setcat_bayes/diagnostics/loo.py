@@ -17,8 +17,8 @@ from scipy.special import logsumexp
 from setcat_bayes.bank import Parameters
 from setcat_bayes.data import read_table
 from setcat_bayes.diagnostics.beliefs import Beliefs
-from setcat_bayes.diagnostics.latent import totals
 from setcat_bayes.diagnostics.quadrature import linearise
+from setcat_bayes.diagnostics.sums import totals
 from setcat_bayes.diagnostics.uncertainty import draws_of, each_draw
 from setcat_bayes.errors import InputError
 from setcat_bayes.irt.response import Floats

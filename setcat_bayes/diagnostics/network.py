@@ -5,7 +5,8 @@ import pandas as pd
 
 from setcat_bayes.data import components
 from setcat_bayes.diagnostics.beliefs import Beliefs
-from setcat_bayes.diagnostics.latent import Ratings, totals
+from setcat_bayes.diagnostics.latent import Ratings
+from setcat_bayes.diagnostics.sums import totals
 
 
 def network_table(beliefs: Beliefs) -> pd.DataFrame:

@@ -4,8 +4,8 @@ import numpy as np
 import pandas as pd
 
 from setcat_bayes.diagnostics.beliefs import Beliefs
-from setcat_bayes.diagnostics.latent import means, ratio, totals
 from setcat_bayes.diagnostics.significance import two_sided
+from setcat_bayes.diagnostics.sums import means, ratio, totals
 
 
 def position_effects(beliefs: Beliefs) -> pd.DataFrame | None:

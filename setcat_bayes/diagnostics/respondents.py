@@ -5,9 +5,9 @@ import pandas as pd
 
 from setcat_bayes.diagnostics.beliefs import Beliefs
 from setcat_bayes.diagnostics.fit import dispersion_z, fit_table, is_noisy
-from setcat_bayes.diagnostics.latent import means
 from setcat_bayes.diagnostics.significance import Mask, discoveries, upper_tail
 from setcat_bayes.diagnostics.straight_lining import straight_lining
+from setcat_bayes.diagnostics.sums import means
 from setcat_bayes.irt.response import Floats
 
 type Findings = tuple[pd.DataFrame, dict[str, Mask]]

@@ -33,6 +33,11 @@ class Diagnostics:
         return self.flagged("items")
 
     @property
+    def items_to_drop(self) -> list[str]:
+        """The flagged items that the bank is better without."""
+        return self["items"].loc[self["items"]["drop"], "item"].tolist()
+
+    @property
     def flagged_raters(self) -> list[str]:
         return self.flagged("raters")
 

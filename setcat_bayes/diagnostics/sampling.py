@@ -6,8 +6,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from setcat_bayes.bank.summary import median_and_spread
 from setcat_bayes.diagnostics.convergence import ess_and_rhat
-from setcat_bayes.diagnostics.uncertainty import ONE_SD
+from setcat_bayes.diagnostics.sums import ratio
 from setcat_bayes.irt.response import Floats
 
 
@@ -32,8 +33,8 @@ def sampling_table(tree: Any) -> pd.DataFrame:
             "rhat": rhat,
         }
         if name in prior and prior[name].shape[2:] == variable.shape[2:]:
-            median, spread = _centre_and_spread(by_entry(prior[name]).reshape(-1, len(ess)))
-            left = _centre_and_spread(pooled)[1] / spread
+            median, spread = median_and_spread(by_entry(prior[name]).reshape(-1, len(ess)))
+            left = ratio(median_and_spread(pooled)[1], spread)
             columns |= {"prior_median": median, "prior_sd": spread, "contraction": 1 - left**2}
         frames.append(pd.DataFrame(columns).dropna(subset="ess_bulk"))
     return pd.concat(frames, ignore_index=True)
@@ -48,8 +49,3 @@ def entry_names(variable: Any) -> list[str]:
     """``a[item]`` and the like, in the order of `by_entry`."""
     entries = product(*(variable[dim].to_numpy() for dim in variable.dims[2:]))
     return [f"{variable.name}[{','.join(map(str, e))}]" if e else variable.name for e in entries]
-
-
-def _centre_and_spread(draws: Floats) -> tuple[Floats, Floats]:
-    low, median, high = np.quantile(draws.T.copy(), ONE_SD, axis=1)
-    return median, np.where(high > low, (high - low) / 2, np.nan)

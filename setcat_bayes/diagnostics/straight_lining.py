@@ -6,7 +6,8 @@ import numpy as np
 
 from setcat_bayes.bank import Bank
 from setcat_bayes.diagnostics.beliefs import Beliefs
-from setcat_bayes.diagnostics.latent import Ratings, means, ratio, totals
+from setcat_bayes.diagnostics.latent import Ratings
+from setcat_bayes.diagnostics.sums import means, ratio, totals
 from setcat_bayes.irt.response import Floats, Indices, probabilities
 from setcat_bayes.jit import kernel
 

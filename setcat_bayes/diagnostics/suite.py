@@ -1,19 +1,19 @@
 """All checks of a calibration, in order."""
 
-from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 
 from setcat_bayes.bank import Bank
-from setcat_bayes.bank.population import as_levels
 from setcat_bayes.data import Responses
-from setcat_bayes.diagnostics import curves, dif
+from setcat_bayes.diagnostics import curves
 from setcat_bayes.diagnostics.answers import Answers
 from setcat_bayes.diagnostics.beliefs import Beliefs, infer
 from setcat_bayes.diagnostics.categories import category_use
 from setcat_bayes.diagnostics.dependence import local_dependence
+from setcat_bayes.diagnostics.dropping import to_drop
+from setcat_bayes.diagnostics.groupings import dif_table
 from setcat_bayes.diagnostics.information import bank_information, coverage
 from setcat_bayes.diagnostics.items import item_faults, item_statistics
 from setcat_bayes.diagnostics.network import network_table
@@ -37,10 +37,6 @@ TABLE_NAMES = (
     *("categories", "dependence", "position", "information", "coverage"),
     *("curves", "dif", "loo", "sampling"),
 )
-MOST_GROUPINGS = 5
-MOST_LEVELS = 100
-_MOST_NUMERIC_LEVELS = 10
-_LEAST_GROUP = 20  # people, or evaluations
 
 
 def diagnose(
@@ -85,7 +81,7 @@ def diagnose(
 
         tables["curves"], checks = curves.predictive_check(beliefs)
         statistics = statistics.join(checks)
-        tables["dif"] = _dif_table(beliefs)
+        tables["dif"] = dif_table(beliefs)
         tables["loo"] = leave_one_out(beliefs)
         tables["sampling"] = None if posterior is None else sampling_table(posterior)
     made = {name: table for name, table in tables.items() if table is not None}
@@ -119,13 +115,13 @@ def _item_table(
         off_curve = discoveries(statistics["curve_p"].to_numpy())
         off_curve &= statistics["curve_rmsd"].to_numpy() >= curves.LEAST_RMSD
         faults["misfit"] |= off_curve & forwards & ~faults["weak"]
-    pairs = tables["dependence"]
-    faults["dependent"] = ids.isin(
-        pairs.loc[pairs["dependent"], ["item", "partner"]].to_numpy().ravel()
-    )
+    faulty = np.logical_or.reduce(list(faults.values()))
+    pairs = tables["dependence"][tables["dependence"]["dependent"]]
+    faults["dependent"] = ids.isin([*pairs["item"], *pairs["partner"]])
     if "dif" in tables:
         faults["dif"] = ids.isin(tables["dif"].loc[tables["dif"]["flagged"], "item"]) & forwards
-    return finished(bank.item_summary, statistics.set_index(ids), faults)
+    drop = to_drop(ids, faulty, statistics["item_ability"].to_numpy(), pairs, tables.get("dif"))
+    return finished(bank.item_summary, statistics.assign(drop=drop).set_index(ids), faults)
 
 
 def _person_tables(beliefs: Beliefs, persons: pd.DataFrame) -> Tables:
@@ -151,39 +147,3 @@ def _rating_tables(beliefs: Beliefs, scores: "RatingScores") -> Tables:
         "variance": variance_components(beliefs),
         "network": network_table(beliefs),
     }
-
-
-def _dif_table(beliefs: Beliefs) -> pd.DataFrame | None:
-    """DIF for every way of grouping the people; together they share one false-alarm rate."""
-    bank, responses = beliefs.answers.bank, beliefs.answers.responses
-    found = dict(_groupings(beliefs)) if len(bank.items) > 1 else {}
-    modelled = None if bank.regression is None else bank.regression.group
-    names = sorted(found, key=lambda name: name != modelled)[:MOST_GROUPINGS]
-    if not names:
-        return None
-    alpha = dif.ALPHA / len(names)
-    tables = [dif.differential_functioning(bank, responses, found[by], alpha=alpha) for by in names]
-    return pd.concat(tables, keys=names, names=["by"]).reset_index("by").reset_index(drop=True)
-
-
-def _groupings(beliefs: Beliefs) -> Iterator[tuple[str, pd.Series]]:
-    """The covariates and facets that sort people into a few sizeable groups, answer by answer."""
-    bank, responses = beliefs.answers.bank, beliefs.answers.responses
-    modelled = None if bank.regression is None else bank.regression.group
-    columns = [
-        (name, pd.Series(facet.ids), facet.index) for name, facet in responses.facets.items()
-    ]
-    if responses.person is not None and responses.covariates is not None:
-        columns += [(str(n), c, responses.person.index) for n, c in responses.covariates.items()]
-    sitting = beliefs.structure.sitting
-    one_answer_each = np.unique(sitting, return_index=True)[1]
-    for name, column, index in columns:
-        labels = as_levels(column)
-        levels = labels.dropna().unique()
-        numbers = pd.to_numeric(pd.Series(levels), errors="coerce")
-        is_quantity = numbers.notna().all() and name != modelled and name not in responses.facets
-        if is_quantity and (len(levels) > _MOST_NUMERIC_LEVELS or (numbers % 1 != 0).any()):
-            continue
-        sizes = labels.iloc[index[one_answer_each]].value_counts()
-        if len(levels) <= MOST_LEVELS and (sizes >= _LEAST_GROUP).sum() >= 2:
-            yield name, labels.iloc[index]

@@ -5,7 +5,6 @@ import numpy as np
 from setcat_bayes.bank import Bank, Parameters
 from setcat_bayes.irt.response import Floats
 
-ONE_SD = (0.1587, 0.5, 0.8413)  # the quantiles of a normal mean and one SD either side
 INTERVAL = (0.025, 0.975)
 
 

@@ -6,7 +6,7 @@ from matplotlib.figure import Figure
 
 from setcat_bayes.data import Responses, components
 from setcat_bayes.diagnostics import Diagnostics
-from setcat_bayes.diagnostics.latent import crossed, means
+from setcat_bayes.diagnostics.sums import crossed, means
 from setcat_bayes.errors import InputError
 from setcat_bayes.irt.response import Floats, Indices
 from setcat_bayes.report import style

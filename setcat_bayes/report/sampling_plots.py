@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
 
 from setcat_bayes.diagnostics import Diagnostics
 from setcat_bayes.diagnostics.sampling import by_entry, entry_names
@@ -19,6 +20,7 @@ from setcat_bayes.report.style import label, needed, styled
 
 _PANELS = 4
 _MOST_DRAWS = 500  # per chain
+_LINES = {"prior": (style.ORANGE, "--"), "posterior": (style.BLUE, "-")}
 _CAUSE = "it needs a full diagnosis that was given the posterior"
 
 
@@ -45,19 +47,22 @@ def plot_prior_posterior(posterior: xr.DataTree, diagnostics: Diagnostics) -> Fi
     if "contraction" not in table or table["contraction"].isna().all():
         raise InputError("This posterior holds no draws from the prior. A full run adds them.")
     rows = _varied(table.dropna(subset="contraction").sort_values("contraction"))
-    groups = {name: _entries(posterior[name], rows) for name in ("prior", "posterior")}
+    groups = {name: _entries(posterior[name], rows) for name in _LINES}
     # A heavy tail would squeeze the rest of the picture into a line.
     groups["prior"] = _dataset(
         {str(name): _trimmed(draws.to_numpy()) for name, draws in groups["prior"].items()}
     )
     plots = arviz_plots.plot_prior_posterior(
         xr.DataTree.from_dict(groups),
-        color=[style.ORANGE, style.BLUE],
-        linestyle=["--", "-"],
+        color=[colour for colour, _ in _LINES.values()],
+        linestyle=[dashes for _, dashes in _LINES.values()],
         aes={"linestyle": ["group"]},
         **_layout(),
     )
-    return _finished(plots)
+    figure = _finished(plots)
+    lines = [Line2D([], [], color=colour, ls=dashes) for colour, dashes in _LINES.values()]
+    figure.legend(lines, list(_LINES), loc="outside lower center", ncols=2)
+    return figure
 
 
 def _varied(table: pd.DataFrame) -> pd.DataFrame:

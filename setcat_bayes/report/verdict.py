@@ -10,6 +10,7 @@ from setcat_bayes.bank import Bank
 from setcat_bayes.data import Responses
 from setcat_bayes.data.wording import counted, listed
 from setcat_bayes.diagnostics import Diagnostics, dif, respondents
+from setcat_bayes.diagnostics.dropping import is_widespread
 from setcat_bayes.diagnostics.significance import upper_tail
 
 RELIABLE = 0.7
@@ -90,10 +91,9 @@ def judge(
     ]
     found.sort(key=lambda advice: -advice.level)
     level = found[0].level if found else Level.NOTE
-    if Level.NOTE < level < Level.STOP and diagnostics.flagged_items:
-        found.append(
-            Advice(Level.NOTE, "You can also go on without the flagged items.", _DROP, "items")
-        )
+    if Level.NOTE < level < Level.STOP and (ids := diagnostics.items_to_drop):
+        finding = f"You can also go on without {counted(len(ids), 'item')}."
+        found.append(Advice(Level.NOTE, finding, _DROP, "items", _named(ids)))
     if level <= Level.CAUTION and "curves" in diagnostics.tables:
         use = "a rating campaign" if bank.is_rating else "an adaptive test"
         action = f"Score new answers with `setcat score`, or run {use} from `bank.json`."
@@ -181,6 +181,8 @@ def _dif(diagnostics: Diagnostics) -> Iterator[Advice]:
     if clear.any() or _beyond_chance(len(ids), tested, dif.ALPHA):
         finding = f"{_verb(ids, 'item', 'works', 'work')} {how}"
         action = "Have the content and any translations reviewed before you compare those groups."
+        if is_widespread(table):
+            action += " So many items differ widely that leaving them out would change the test."
         yield Advice(Level.CAUTION, finding, action, "dif", _named(ids))
     else:
         action = (

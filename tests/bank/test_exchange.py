@@ -353,3 +353,13 @@ def test_the_commands_go_out_and_back(setcat):
     assert setcat("export", "trial", "--to", "bank", "--out", "less.json", *drops)[0] == 0
     assert Bank.load("back.json").items == Bank.load("less.json").items == ("i1", "i2", "i4", "i5")
     assert setcat("import", "out.csv", "--from", "catsim", "--out", "back.json")[0] == 2
+
+
+def test_export_drops_only_what_the_items_table_advises(setcat):
+    Path("trial").mkdir()
+    (bank := BANKS["mixed"]()).save("trial/bank.json")
+    advice = {"flags": ["dif", "", "misfit", "", "", ""], "drop": [i == "i3" for i in bank.items]}
+    bank.item_summary.assign(**advice).to_csv("trial/items.csv")
+    status, printed = setcat("export", "trial", "--to", "bank", "--out", "b.json", "--drop-flagged")
+    assert status == 0 and "Flagged but kept: 'i1'" in printed
+    assert set(bank.items) - set(Bank.load("b.json").items) == {"i3"}

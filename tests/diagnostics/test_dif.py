@@ -146,16 +146,19 @@ def test_drift_is_found_in_ratings_of_ratees_who_have_all_improved():
 
 
 @pytest.mark.slow
-def test_a_diagnosis_compares_every_grouping_but_no_quantity():
+def test_a_diagnosis_compares_every_grouping_but_no_quantity_or_booklet():
     rng = np.random.default_rng(0)
     persons = PERSONS.assign(
-        grade=rng.choice([7, 8, np.nan], 4000), weight=rng.choice([0.5, 1.5], 4000), age=range(4000)
+        grade=rng.choice([7, 8, np.nan], 4000),
+        income=rng.choice([0.5, 1.5], 4000),
+        age=range(4000),
+        booklet=rng.choice(["A", "B"], 4000),
     )
     frame = planted(["i03"], shift=0.8)
     found = diagnosed(BANK, frame, persons=persons, full=True)
     groups = found["dif"].groupby("by")["group"].unique().map(list).to_dict()
     assert groups == {"country": ["north", "south"], "grade": ["7", "8"]}
-    assert found.flagged("items", "dif") == ["i03"]
+    assert found.flagged("items", "dif") == found.items_to_drop == ["i03"]
     assert "dif" not in diagnosed(BANK, frame, persons=persons).tables
 
 

@@ -31,6 +31,16 @@ def test_every_plot_is_a_figure_that_draws_whatever_the_names():
         assert isinstance(figure, Figure) and sum(bool(ax.lines) for ax in figure.axes) == 4
 
 
+def test_the_legend_tells_the_prior_from_the_posterior():
+    figure = report.plot_prior_posterior(survey().posterior, survey().diagnostics)
+    (legend,) = figure.legends
+    names = [text.get_text() for text in legend.get_texts()]
+    wide, narrow = sorted(figure.axes[0].lines, key=lambda line: -np.ptp(line.get_xdata()))
+    for name, line in (("prior", wide), ("posterior", narrow)):
+        key = legend.get_lines()[names.index(name)]
+        assert (key.get_color(), key.get_linestyle()) == (line.get_color(), line.get_linestyle())
+
+
 def test_the_caterpillar_shows_every_ratee_in_order_with_their_interval():
     table = ratings().diagnostics["ratees"].sort_values("theta")
     (ax,) = report.plot_ratees(ratings().diagnostics).axes
