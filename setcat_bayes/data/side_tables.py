@@ -20,6 +20,8 @@ from setcat_bayes.data.wording import Findings, listed, quoted
 CODING_COLUMNS = ("codes", "labels", "key", "reverse")
 _TEXT_COLUMNS = ("dimension", "unit", "text", *CODING_COLUMNS)
 _CODE = r"^\pL$|^[0-9]+\pL$|^\pL+[0-9]+$"  # grade K, class 12b, school S3
+_IN_THOUSANDS = r"^[+-]?[1-9][0-9]{0,2}([.,'\pZ][0-9]{3})+([.,][0-9]+)?$"
+_MOST_LEVELS = 1000  # that are compared for their spelling
 
 
 @dataclass(frozen=True)
@@ -41,10 +43,10 @@ def dimensions_of(cell: object) -> tuple[str, ...]:
     return tuple(dict.fromkeys(name.strip() for name in cell.split("+") if name.strip()))
 
 
-def respelled(dimensions: Iterable[str]) -> dict[str, str]:
+def respelled(names: Iterable[str]) -> dict[str, str]:
     """Each name that only spells an earlier one in another way, with that earlier name."""
     first: dict[str, str] = {}
-    earlier = {name: first.setdefault(header_key(name).strip(".,;"), name) for name in dimensions}
+    earlier = {name: first.setdefault(header_key(name).strip(".,;"), name) for name in names}
     return {name: other for name, other in earlier.items() if name != other}
 
 
@@ -163,6 +165,16 @@ def text_values(table: Table, header: str, findings: Findings | None) -> Column:
         mostly = others.counts[clear].sum() > 0.9 * others.counts.sum() and clear.sum() > 10
         if findings and mostly and not matching(others.texts, _CODE)[~clear].all():
             table.numbers(header, findings)
+    if findings and not clear.all():
+        if (clear | matching(others.texts, _IN_THOUSANDS)).all():
+            table.numbers(header, findings)
+        elif len(others.texts) <= _MOST_LEVELS and (
+            twins := respelled(others.texts.filter(~clear).to_pylist())
+        ):
+            findings.note(
+                f"Some values of {quoted(header)} look alike but are read as different: "
+                f"{listed(next(iter(twins.items())))}. If they are the same, spell them the same."
+            )
     # "None" is a level like any other, and among two-letter codes NA is Namibia.
     if len(others.texts) and matching(others.texts, "^[A-Z]{2}$").all():
         return column

@@ -175,3 +175,10 @@ def test_any_table_gives_a_sound_bank_or_a_message(layout, changes):
     else:
         for j in range(2):
             np.testing.assert_allclose(category_probabilities(bank, j).sum(axis=1), 1)
+
+
+def test_a_row_of_means_is_not_an_item():
+    table = pd.DataFrame({"item": ["x", "y", "Mean"], "b": [0.0, 1.0, 0.5]})
+    with pytest.raises(InputError, match="row 4: 'Mean' looks like a summary"):
+        Bank.from_table(table)
+    assert Bank.from_table(table[::-1]).items == ("Mean", "y", "x")

@@ -242,3 +242,16 @@ def test_a_stray_code_is_reported_once_with_its_rows():
     _, first, second = refusal(wide, spec={"scale": "1..5"}).splitlines()
     assert "row 2," in first and "in 10 cells; the next rows are 3, 4, 5, 6" in first
     assert "row 22," in second and "cells" not in second
+
+
+@pytest.mark.parametrize("form", ["{},000", "{},000.5", "{}.000,5", "{}\xa0000"])
+def test_a_covariate_in_thousands_does_not_become_levels(form):
+    wide = questionnaire()
+    persons = wide[["person"]].assign(income=[form.format(n + 1) for n in range(len(wide))])
+    assert "row 2, column 'income'" in refusal(wide, persons=persons)
+
+
+def test_two_spellings_of_a_group_are_pointed_out():
+    wide = questionnaire()
+    persons = wide[["person"]].assign(country=["Peru", "Chile"] * 14 + ["Peru", "chile"])
+    assert "different: 'chile', 'Chile'" in notes(read_responses(wide, persons=persons))

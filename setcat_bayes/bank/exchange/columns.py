@@ -19,6 +19,7 @@ from setcat_bayes.errors import InputError
 type Mask = NDArray[np.bool_]
 
 _ID_HEADERS = ("item", "item id", "id", "Unnamed: 0")
+_SUMMARIES = ("total", "sum", "mean", "average", "sd")
 _LARGEST_PARAMETER = 1e6
 
 
@@ -76,6 +77,11 @@ class Columns:
         ids = pd.Index(id_column(self.table, header, findings).to_pandas())
         findings.stop_on_problems()
         self.refuse(ids.duplicated(), lambda j: f"item {quoted(ids[j])} is listed twice. Keep one.")
+        if header_key(ids[-1]).replace(".", "") in _SUMMARIES:
+            raise InputError(
+                f"{self.table.where(-1)}: {quoted(ids[-1])} looks like a summary of the items. "
+                "Delete such rows; or, if it is an item, move it up."
+            )
         return list(ids)
 
     def text(self, name: str) -> list[str | None]:
