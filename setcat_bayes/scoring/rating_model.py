@@ -6,7 +6,6 @@ those scores: its mean and spread are those of the change since then.
 """
 
 import math
-from collections.abc import Mapping
 from dataclasses import dataclass
 
 import numpy as np
@@ -17,7 +16,13 @@ from setcat_bayes.irt.response import Floats, Indices
 from setcat_bayes.scoring.rating_design import Evaluations
 from setcat_bayes.scoring.rating_gaussian import Network
 from setcat_bayes.scoring.rating_population import HeavyTailedPrior
-from setcat_bayes.scoring.rating_priors import DRIFT, SMALLEST_VARIANCE, Populations, RatingPriors
+from setcat_bayes.scoring.rating_priors import (
+    DRIFT,
+    SMALLEST_VARIANCE,
+    EarlierScores,
+    Populations,
+    RatingPriors,
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,12 +64,13 @@ class RatingModel:
         self._add_pairs()
         n_ratees, n_raters = len(evaluations.ratee), int((~evaluations.anonymous).sum())
         self.crowds.append(max(n_ratees, n_raters))
+        ratees, raters = EarlierScores(priors.ratees), EarlierScores(priors.raters)
         if n_ratees >= n_raters:
-            self._add_ratees(priors.ratees)
-            self._add_raters(priors.raters)
+            self._add_ratees(ratees)
+            self._add_raters(raters)
         else:
-            self._add_raters(priors.raters)
-            self._add_ratees(priors.ratees)
+            self._add_raters(raters)
+            self._add_ratees(ratees)
         for name, level in evaluations.new_levels.items():
             self._add(
                 level, np.full(level.max(initial=-1) + 1, self.populations.facets[name]), -1.0
@@ -89,7 +95,7 @@ class RatingModel:
                 _numbered(repeated)[evaluations.pair], np.full(repeated.sum(), interaction), 1
             )
 
-    def _add_ratees(self, earlier: Mapping[str, tuple[float, float]]) -> None:
+    def _add_ratees(self, earlier: EarlierScores) -> None:
         ratee, populations = self.evaluations.ratee, self.populations
         returning, base, known_variance = _earlier(ratee.ids, earlier, populations.ratee_mean)
         sd = math.sqrt(populations.ratee)
@@ -110,7 +116,7 @@ class RatingModel:
                 self.ratee_cohorts.append((members, cohort, int(centre[0])))
                 self.ratees.centre[members] = centre
 
-    def _add_raters(self, earlier: Mapping[str, tuple[float, float]]) -> None:
+    def _add_raters(self, earlier: EarlierScores) -> None:
         named, population = ~self.evaluations.anonymous, self.populations.rater
         rater = _numbered(named)[self.evaluations.rater.index]
         returning, base, known_variance = _earlier(self.evaluations.rater.ids[named], earlier, 0.0)
@@ -132,9 +138,9 @@ def _numbered(chosen: NDArray[np.bool_]) -> Indices:
 
 
 def _earlier(
-    ids: pd.Index, scores: Mapping[str, tuple[float, float]], otherwise: float
+    ids: pd.Index, scores: EarlierScores, otherwise: float
 ) -> tuple[NDArray[np.bool_], Floats, Floats]:
     """Who has an earlier score, that score, and its variance."""
-    place = pd.Index(list(scores), dtype=ids.dtype).get_indexer(ids)
-    mean, sd = np.array([*scores.values(), (otherwise, 0.0)])[place].T
-    return place >= 0, mean, sd**2
+    found = [scores.get(name) for name in ids.tolist()]
+    mean, sd = np.array([score or (otherwise, 0.0) for score in found]).reshape(-1, 2).T
+    return np.array([score is not None for score in found], dtype=bool), mean, sd**2

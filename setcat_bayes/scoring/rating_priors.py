@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from setcat_bayes.bank import Bank
-from setcat_bayes.data import Source, read_table
+from setcat_bayes.data import Source, pseudonym, read_table
 from setcat_bayes.errors import InputError
 
 DRIFT = 0.3  # how far people are expected to move between campaigns, in population SDs
@@ -58,6 +58,25 @@ class Populations:
             else float(variance(draws.interaction_sd)),
             facets=dict(zip(bank.facets, facets, strict=True)),
         )
+
+
+class EarlierScores:
+    """Finds someone's earlier score. Reading a file hides addresses and a campaign does not, so
+    either term may know a person by their pseudonym."""
+
+    def __init__(self, scores: Mapping[str, tuple[float, float]]) -> None:
+        self._scores = scores
+        self._by_pseudonym = {pseudonym(name): score for name, score in scores.items()}
+
+    def __len__(self) -> int:
+        return len(self._scores)
+
+    def get(self, name: str) -> tuple[float, float] | None:
+        """The mean and SD."""
+        if not self._scores:
+            return None
+        found = self._scores.get(name) or self._by_pseudonym.get(name)
+        return found or self._scores.get(pseudonym(name))
 
 
 @dataclass(frozen=True)

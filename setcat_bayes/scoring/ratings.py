@@ -8,7 +8,7 @@ from setcat_bayes.errors import InputError
 from setcat_bayes.scoring.rating_bayes import posterior_scores
 from setcat_bayes.scoring.rating_design import Evaluations
 from setcat_bayes.scoring.rating_jml import jml_scores
-from setcat_bayes.scoring.rating_priors import PriorSource, RatingPriors
+from setcat_bayes.scoring.rating_priors import EarlierScores, PriorSource, RatingPriors
 from setcat_bayes.scoring.rating_tables import RatingScores, tallied_scores
 from setcat_bayes.scoring.rating_tallies import Tallies
 
@@ -50,5 +50,6 @@ def score_ratings(
     for role, known in (("ratee", earlier.ratees), ("rater", earlier.raters)):
         if known:
             ids = getattr(scores, f"{role}s")[role]
-            notes.append(f"{ids.isin(known).sum():,} of {len(ids):,} {role}s had an earlier score.")
+            found = sum(map(bool, map(EarlierScores(known).get, ids)))
+            notes.append(f"{found:,} of {len(ids):,} {role}s had an earlier score.")
     return replace(scores, notes=(*scores.notes, *notes))

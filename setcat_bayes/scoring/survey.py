@@ -26,8 +26,8 @@ FEWEST_FOR_A_COHORT = 30
 _PLAUSIBLE_VALUE = re.compile(r"(^|_)pv\d", re.IGNORECASE)
 _TOO_CLOSE = 0.9  # a correlation with the scores that other measures hardly reach
 _PEOPLE_PER_LEVEL = 5
-# Ten sets leave visible noise in group means and their errors, so smaller files get more.
-_SETS_FOR_GROUPS, _DRAWS_FOR_GROUPS = 50, 2_000_000
+# Ten sets leave visible noise in group means and their errors, so smaller jobs get more.
+_SETS_FOR_GROUPS, _WORK_FOR_GROUPS = 50, 25_000_000
 # Columns that nobody asked for are conditioned on within these limits.
 _MOST_LEVELS, _MOST_TERMS, _PEOPLE_PER_TERM, _MOST_CELLS = 60, 200, 10, 50_000_000
 
@@ -74,7 +74,9 @@ def survey_tables(
             )
     sets = n
     if options.wants_groups and options.plausible_values is None:
-        sets = max(n, min(_SETS_FOR_GROUPS, _DRAWS_FOR_GROUPS // len(person)))
+        work = int(responses.item.counts @ responses.n_categories)
+        work += len(person) * len(bank.dimensions) ** 2
+        sets = max(n, min(_SETS_FOR_GROUPS, _WORK_FOR_GROUPS // work))
     if sets > n:
         notes.append(f"Group means use {sets} sets of plausible values; the first {n} are kept.")
     draws = draw_persons(

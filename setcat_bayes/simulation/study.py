@@ -47,8 +47,8 @@ class StudyResults:
             save_plots(self.tables, list(self.factors), draft / "plots")
 
     def __repr__(self) -> str:
-        shown = [*self.factors, "parameter", "method", "bias", "rmse", "reliability", "coverage"]
-        shown += ["mean_length", "top_exposure"]
+        shown = [*self.factors, "parameter", "method", "bias", "rmse", "rmse_se"]
+        shown += ["reliability", "coverage", "mean_length", "top_exposure"]
         text = self.summary[shown].to_string(index=False, float_format="{:.3f}".format, na_rep="")
         if "failures" in self.tables:
             text += (

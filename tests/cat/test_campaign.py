@@ -14,9 +14,9 @@ from hypothesis import strategies as st
 
 from setcat_bayes import InputError
 from setcat_bayes.cat import RatingCampaign, load_test
-from setcat_bayes.data import read_responses, write_csv
+from setcat_bayes.data import pseudonym, read_responses, write_csv
 from setcat_bayes.scoring.ratings import score_ratings
-from setcat_bayes.simulation import generate_bank, generate_rating_bank
+from setcat_bayes.simulation import Respondent, generate_bank, generate_rating_bank
 from tests.cat.campaigns import BANK, METHODS, answer_sheet, finish, name, run, timetable
 from tests.scoring.ratings import mixed_bank, with_facet
 
@@ -302,3 +302,18 @@ def test_an_evaluation_can_be_replayed_past_its_end(method):
     session.answer(item, 3)
     assert session.finished and session.estimate.mean[0] > before
     assert campaign.scores().ratees["n_answers"][0] == 3
+
+
+@pytest.mark.parametrize(("then", "now"), [(pseudonym, str), (str, pseudonym)])
+def test_an_address_and_its_pseudonym_are_one_person_in_the_priors(then, now):
+    teacher, student = "teacher@example.org", "student@example.org"
+
+    def estimates(earlier, later):
+        priors = {"ratees": {earlier(teacher): (1, 0.3)}, "raters": {earlier(student): (2, 0.2)}}
+        campaign = RatingCampaign(BANK, length=4, priors=priors)
+        session = Respondent(BANK, 0.0).take(campaign.start(later(teacher), later(student)))
+        scores = campaign.scores()
+        assert "1 of 1 raters had an earlier score." in scores.notes
+        return [session.estimate.mean[0], scores.ratees["theta"][0], scores.raters["gamma"][0]]
+
+    assert estimates(then, now) == estimates(str, str)

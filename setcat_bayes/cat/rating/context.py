@@ -10,14 +10,15 @@ from setcat_bayes.irt.evaluation import STEP, normaliser_table, table_grid
 from setcat_bayes.irt.response import mean_step_logits
 from setcat_bayes.scoring.arrays import own
 from setcat_bayes.scoring.rating_design import level_places
-from setcat_bayes.scoring.rating_priors import DRIFT, Populations, RatingPriors
+from setcat_bayes.scoring.rating_priors import DRIFT, EarlierScores, Populations, RatingPriors
 
 
 class Context:
     def __init__(self, bank: Bank, settings: CampaignSettings) -> None:
         self.bank, self.settings = bank, settings
         self.populations = populations = Populations.of(bank)
-        self.priors = settings.priors or RatingPriors()
+        priors = settings.priors or RatingPriors()
+        self._ratees, self._raters = EarlierScores(priors.ratees), EarlierScores(priors.raters)
         self.rater_variance = settings.rater_variance or populations.rater
         self.interaction_variance = populations.interaction
         self._places = level_places(bank)
@@ -25,7 +26,7 @@ class Context:
         widest = math.sqrt(max(populations.ratee, self.rater_variance))
         reach = min(max(8.0, 5 * widest), 24.0)  # of an estimate from its prior's mean
         self.profile_nodes = 2 * round(reach / STEP) + 1
-        centres = [populations.ratee_mean, *(mean for mean, _ in self.priors.ratees.values())]
+        centres = [populations.ratee_mean, *(mean for mean, _ in priors.ratees.values())]
         intercepts = own(bank.values.intercepts)
         self._grid = table_grid(intercepts, bank.n_categories, max(map(abs, centres)) + 2 * reach)
         self._intercepts = intercepts
@@ -45,13 +46,13 @@ class Context:
 
     def ratee_prior(self, ratee: str) -> tuple[float, float]:
         """The mean and variance."""
-        if (earlier := self.priors.ratees.get(ratee)) is None:
+        if (earlier := self._ratees.get(ratee)) is None:
             return self.populations.ratee_mean, self.populations.ratee
         return earlier[0], earlier[1] ** 2 + DRIFT**2 * self.populations.ratee
 
     def leniency_prior(self, rater: str) -> tuple[float, float]:
         """The mean and variance of minus the harshness."""
-        if (earlier := self.priors.raters.get(rater)) is None:
+        if (earlier := self._raters.get(rater)) is None:
             return 0.0, self.rater_variance
         return -earlier[0], earlier[1] ** 2 + DRIFT**2 * self.rater_variance
 
