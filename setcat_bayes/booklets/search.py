@@ -12,6 +12,7 @@ type Integers = NDArray[np.int64]
 # Positions come before pairs within a dimension, and those before pairs across dimensions.
 _POSITION_WEIGHT, _WITHIN_WEIGHT = 1 << 32, 1 << 12
 _DIFFERENCE_WORK = 30_000_000  # counts updated, whatever the size of the design
+_PATIENCE = 10  # the search ends when this part of its work has brought no gain
 
 
 @kernel()
@@ -175,7 +176,8 @@ def even_out(booklets: Integers, unit: Integers, block: Integers, work: int, see
     pairs = np.zeros((len(unit), len(unit)), dtype=np.int16)
     for row in range(n_booklets):
         _count_run(booklets[row], 0, length, 1, block, positions, pairs)
-    while work > 0:
+    patience, gained_at = work // _PATIENCE, work
+    while work > 0 and gained_at - work < patience:
         work -= 10
         row, other_row = _draw(state, n_booklets), _draw(state, n_booklets)
         first, second, move = booklets[row], booklets[other_row], _draw(state, 4)
@@ -185,11 +187,12 @@ def even_out(booklets: Integers, unit: Integers, block: Integers, work: int, see
         end, block_end = _next_edge(first, start, unit), _next_edge(first, start, block)
         if move == 0:
             stop = end + _draw(state, block_end - end + 1)
-            if (
-                _is_edge(first, stop, unit)
-                and _rotate(first, start, stop, end - start, positions) > 0
-            ):
-                _rotate(first, start, stop, stop - end, positions)
+            if _is_edge(first, stop, unit):
+                change = _rotate(first, start, stop, end - start, positions)
+                if change > 0:
+                    _rotate(first, start, stop, stop - end, positions)
+                elif change < 0:
+                    gained_at = work
             work -= 4 * (stop - start)
             continue
         if move == 1 and _is_edge(first, start, block):
@@ -204,9 +207,9 @@ def even_out(booklets: Integers, unit: Integers, block: Integers, work: int, see
         ):
             continue
         work -= 10 * size * length
-        if (
-            _fits(first, start, second, at, size)
-            and _fits(second, at, first, start, size)
-            and _exchange(first, start, second, at, size, block, positions, pairs) > 0
-        ):
-            _exchange(first, start, second, at, size, block, positions, pairs)
+        if _fits(first, start, second, at, size) and _fits(second, at, first, start, size):
+            change = _exchange(first, start, second, at, size, block, positions, pairs)
+            if change > 0:
+                _exchange(first, start, second, at, size, block, positions, pairs)
+            elif change < 0:
+                gained_at = work

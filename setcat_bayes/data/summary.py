@@ -88,7 +88,10 @@ def _counts(responses: Responses) -> str:
 def _dimensions(responses: Responses) -> str:
     cells = responses.attributes.get("dimension", ())
     sizes = Counter(name for cell in cells for name in dimensions_of(cell))
-    return ", ".join(f"{quoted(name)} ({counted(size, 'item')})" for name, size in sizes.items())
+    parts = [f"{quoted(name)} ({counted(size, 'item')})" for name, size in sizes.items()]
+    if sizes and (unlisted := sum(not dimensions_of(cell) for cell in cells)):
+        parts.append(f"and {counted(unlisted, 'item')} from the bank")
+    return ", ".join(parts)
 
 
 def _scales(responses: Responses) -> str:

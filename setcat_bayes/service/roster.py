@@ -105,6 +105,10 @@ class Roster:
                 self._n_slots[who["ratee"]] = slot + 1
             respondent.tasks.append(Task(who, label, slot))
 
+    @property
+    def has_links(self) -> bool:
+        return bool(self._by_digest)
+
     def tasks(self, link: str) -> list[Task]:
         respondent = self._by_digest.get(_digest(link))
         if respondent is None:

@@ -32,7 +32,7 @@ class ServedTest:
         if self.settings.anonymous and not self.is_campaign:
             raise InputError(f"{path}: only a rating campaign can be anonymous.")
         items = None if self.settings.items is None else path.parent / self.settings.items
-        self.wording, self.wording_problems = read_wording(self.engine, items)
+        self.wording, self._wording_problems = read_wording(self.engine, items)
 
         del keys["bank"]
         self.database = Database(
@@ -49,12 +49,22 @@ class ServedTest:
                 self.sittings, self.log, self.database.ties(), anonymous=self.settings.anonymous
             )
             self._replay()
+            if self.roster.has_links:
+                self.require_wording()
         except BaseException:
             self.close()
             raise
 
     def close(self) -> None:
         self.database.close()
+
+    def require_wording(self) -> None:
+        """Pages need what the API does not: a way to show every item."""
+        if problems := self._wording_problems.problems:
+            raise InputError(
+                f"Respondents could not answer every item. {' '.join(problems)} "
+                'Add a table with item, text, options and key: items = "FILE" under [service].'
+            )
 
     @cached_property
     def details(self) -> list[str]:

@@ -24,11 +24,7 @@ _WHO = {"person": "those who take the test", "rater": "those who rate", "ratee":
 
 def read_roster(test: ServedTest, content: bytes) -> tuple[pd.DataFrame, list[Invitation]]:
     """The roster's rows, and the invitation in each. Nothing changes, so a thread may call it."""
-    if test.wording_problems.problems:
-        raise InputError(
-            f"Respondents could not answer every item. {' '.join(test.wording_problems.problems)} "
-            'Add a table with item, text, options and key: items = "FILE" under [service].'
-        )
+    test.require_wording()
     ids = ["rater", "ratee"] if test.is_campaign else ["person"]
     table = _with_ids(_read(content, "The roster", [], [*ids, "ratee_name", *test.details]), ids)
     findings = Findings()

@@ -8,7 +8,8 @@ from typing import Any
 from setcat_bayes.cat import Engine
 from setcat_bayes.data import Code, Scale, read_table
 from setcat_bayes.data.spec import split_list
-from setcat_bayes.data.wording import Findings, quoted
+from setcat_bayes.data.wording import Findings, listed, quoted
+from setcat_bayes.errors import InputError
 
 _COLUMNS = ("text", "stimulus", "options", "key")
 
@@ -33,6 +34,11 @@ def read_wording(engine: Engine[Any], path: Path | None) -> tuple[dict[str, Word
     cells = {str(item): _filled(row) for item, row in attributes.to_dict("index").items()}
     if path is not None:
         table = read_table(path, required=["item"], optional=_COLUMNS)
+        ids = table.frame["item"]
+        if len(again := ids[ids.duplicated() & ids.notna()]):
+            raise table.error(again.index[0], f"item {quoted(again.iloc[0])} is listed twice.")
+        if not ids.isin(cells).any():
+            raise InputError(f"{table.name} has none of the items {listed(cells)}. Use these ids.")
         for row in table.frame.filter(["item", *_COLUMNS]).to_dict("records"):
             if row["item"] in cells:
                 cells[row["item"]] |= _filled(row)

@@ -7,6 +7,8 @@ import pytest
 import sqlalchemy as sa
 
 from setcat_bayes.data import read_table, write_workbook
+from setcat_bayes.errors import InputError
+from setcat_bayes.service.served import ServedTest
 from tests.service.harness import (
     KEY,
     finish,
@@ -283,3 +285,19 @@ def test_a_roster_of_students_needs_no_renaming(survey):
     with serving(survey) as client:
         (row,) = rows(client.post("/roster", content="Class,Student ID\n7b,007\n"))
     assert (row["person"], row["Class"]) == ("007", "7b") and "/r/" in row["link"]
+
+
+def test_wording_that_would_fail_respondents_stops_the_start(tmp_path):
+    wording = tmp_path / "wording.csv"
+    path = write_test(tmp_path, survey_bank(), 'length = 4\n[service]\nitems = "wording.csv"')
+    wording.write_text("item,key\ni01,B\n")
+    with serving(path) as client:
+        links(client, "person\np\n")
+    for rows_, message in [
+        ("i01,Z", "'i01' has the key 'Z'"),
+        ("i01,A\ni01,B", "row 3: item 'i01' is listed twice"),
+        ("1,A", "has none of the items 'i01'"),
+    ]:
+        wording.write_text(f"item,key\n{rows_}\n")
+        with pytest.raises(InputError, match=message):
+            ServedTest(path)
