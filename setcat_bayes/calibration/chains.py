@@ -9,8 +9,8 @@ from numpy.typing import NDArray
 
 from setcat_bayes.calibration.declaration import Labelled
 from setcat_bayes.calibration.density import Density
-from setcat_bayes.calibration.gaussian import CORES
 from setcat_bayes.diagnostics.convergence import ess_and_rhat
+from setcat_bayes.scoring.threads import CORES
 
 type Floats = NDArray[np.float64]
 

@@ -1,37 +1,42 @@
 """The posterior's mode, and the Gaussian that matches its curvature there."""
 
-import os
-from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy import optimize
+from scipy.sparse import linalg
 
 from setcat_bayes.calibration.density import Density
+from setcat_bayes.scoring.threads import side_by_side
 
 type Floats = NDArray[np.float64]
+type Singles = NDArray[np.float32]
 
-CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 _STEP = 0.05  # of a finite difference, in rough posterior SDs
 _FLATTEST = 0.002  # curvature in those units, below which a direction is not to be trusted
+_EXTREMES = 16  # directions of least and of greatest curvature that are looked for
 
 
-def on_all_cores[T](function: Callable[[T], Floats], arguments: list[T] | range) -> Floats:
+def on_all_cores[T](function: Callable[[T], Floats], arguments: Sequence[T]) -> Floats:
     """Stack the results. The compiled density releases the GIL, so threads are enough."""
-    with ThreadPoolExecutor(CORES) as pool:
-        return np.array(list(pool.map(function, arguments)))
+    return np.array(side_by_side(function, arguments))
 
 
 @dataclass(frozen=True)
 class Gaussian:
-    """``centre + scale * (root @ z)`` for standard normal ``z``; without a root it is diagonal."""
+    """``centre + scale * (root @ z)`` for standard normal ``z``, with a symmetric ``root``.
+
+    Without one, only a few ``directions`` may be stretched, each by its ``stretch``.
+    """
 
     centre: Floats
     scale: Floats
-    root: NDArray[np.float32] | None = None
+    root: Singles | None = None
+    directions: Singles | None = None
+    stretch: Singles | None = None
 
     @classmethod
     def around(cls, density: Density, point: Floats) -> Self:
@@ -47,9 +52,15 @@ class Gaussian:
         scale[chosen] = np.fmax(on_all_cores(curvature, list(chosen)), 1.0) ** -0.5
         return cls(point, scale)
 
+    def _turned(self, z: Floats) -> Floats:
+        if self.root is not None:
+            return (z.astype(np.float32) @ self.root).astype(float)
+        if self.directions is None or self.stretch is None:
+            return z
+        return z + (z.astype(np.float32) @ self.directions.T * (self.stretch - 1)) @ self.directions
+
     def point(self, z: Floats) -> Floats:
-        turned = z if self.root is None else z.astype(np.float32) @ self.root.T
-        return self.centre + self.scale * turned
+        return self.centre + self.scale * self._turned(z)
 
     def whitened(self, density: Density) -> Callable[[Floats], tuple[float, Floats]]:
         """The density as a function of ``z``."""
@@ -57,12 +68,15 @@ class Gaussian:
         @np.errstate(all="ignore")  # a wild proposal may overflow, and is then rejected
         def logp(z: Floats) -> tuple[float, Floats]:
             value, gradient = density(self.point(z))
-            gradient *= self.scale
-            if self.root is None:
-                return value, gradient
-            return value, (gradient.astype(np.float32) @ self.root).astype(float)
+            return value, self._turned(gradient * self.scale)
 
         return logp
+
+    def roughness(self, density: Density, rng: np.random.Generator) -> float:
+        """The total variance of the whitened gradient around this Gaussian's own."""
+        logp, points = self.whitened(density), rng.standard_normal((16, len(self.centre)))
+        with np.errstate(all="ignore"):
+            return float(on_all_cores(lambda z: logp(z)[1] + z, list(points)).var(0, ddof=1).sum())
 
     def at_mode(self, density: Density) -> Self:
         logp = self.whitened(density)
@@ -91,3 +105,33 @@ class Gaussian:
         # The symmetric root keeps each z close to its own parameter.
         root = vectors * np.maximum(np.abs(values), _FLATTEST) ** -0.25
         return replace(self, root=(root @ root.T).astype(np.float32))
+
+    def with_extremes(self, density: Density, rng: np.random.Generator) -> Self:
+        """With the flattest and steepest directions alone, where the whole Hessian is too large.
+
+        The curvature is averaged over two opposite draws, as the centre of a hierarchy is no
+        typical point.
+        """
+        logp, size = self.whitened(density), len(self.centre)
+        draw, start = rng.standard_normal((2, size))
+        gradient = logp(draw)[1] + logp(-draw)[1]
+
+        def bend(direction: Floats) -> Floats:
+            moved = [side * draw + _STEP * direction for side in (1, -1)]
+            change = gradient - on_all_cores(lambda z: logp(z)[1], moved).sum(axis=0)
+            return np.nan_to_num(change, posinf=0.0, neginf=0.0) / (2 * _STEP)
+
+        hessian = linalg.LinearOperator((size, size), bend, dtype=float)
+        wanted = min(_EXTREMES, size - 1)
+        try:
+            values, vectors = linalg.eigsh(
+                hessian, wanted, which="BE", v0=start, tol=0.2, maxiter=8
+            )
+        except linalg.ArpackNoConvergence as partly:
+            values, vectors = partly.eigenvalues, partly.eigenvectors
+        except linalg.ArpackError:  # the draws fell where the density is zero
+            return self
+        stretch = np.maximum(np.abs(values), _FLATTEST) ** -0.5
+        extreme = np.abs(np.log(stretch)) > 0.3
+        directions = np.ascontiguousarray(vectors.T[extreme], np.float32)
+        return replace(self, directions=directions, stretch=stretch[extreme].astype(np.float32))

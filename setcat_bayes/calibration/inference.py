@@ -19,8 +19,8 @@ from setcat_bayes.data import Responses
 from setcat_bayes.errors import InputError
 from setcat_bayes.progress import Progress
 
-# The most parameters whose full Hessian repays its cost.
-HESSIAN_LIMIT = {"nuts": 1500, "laplace": 3000}
+# The most parameters for a full Hessian, and the most at which it speeds up NUTS on a test.
+HESSIAN_LIMIT, WHITENING_LIMIT = 3000, 1500
 
 
 @dataclass
@@ -38,12 +38,7 @@ def declare(responses: Responses, spec: ModelSpec, *, joint: bool = False) -> De
     if responses.ratee is None or responses.rater is None:
         declaration: Declaration = AbilityModel(responses, spec, prefer_marginal=path != "joint")
     else:
-        size = len(responses.ratee) + sum(map(len, responses.facets.values()))
-        if spec.method == "laplace":
-            pays = size + int(responses.n_categories.sum()) <= HESSIAN_LIMIT["laplace"]
-        else:
-            pays = size <= 600 and len(responses.rater) > 2 * size
-        wanted = path == "marginal" or (path == "auto" and pays)
+        wanted = path == "marginal" or (path == "auto" and _integrating_pays(responses, spec))
         declaration = RatingModel(responses, spec, prefer_marginal=wanted)
     if path == "marginal" and not declaration.marginal:
         raise InputError(
@@ -51,6 +46,18 @@ def declare(responses: Responses, spec: ModelSpec, *, joint: bool = False) -> De
             'rater-by-ratee effect. Leave sampling.path at "auto".'
         )
     return declaration
+
+
+def _integrating_pays(responses: Responses, spec: ModelSpec) -> bool:
+    """Whether ratings are fitted sooner with the raters integrated out."""
+    assert responses.ratee is not None and responses.rater is not None
+    size = len(responses.ratee) + sum(map(len, responses.facets.values()))
+    if size + int(responses.n_categories.sum()) > HESSIAN_LIMIT:
+        return False
+    # Many ratees repay their Hessian only if their posteriors are all but normal.
+    well_measured = np.sum(1 / np.maximum(responses.ratee.counts, 1)) <= 5
+    few_or_normal = size <= 600 or bool(well_measured)
+    return spec.method == "laplace" or (few_or_normal and len(responses.rater) > 2 * size)
 
 
 def infer(
@@ -100,7 +107,8 @@ class _Fitter:
         self.progress.show("Finding the mode")
         quadrature = Quadrature(density)
         gaussian = quadrature.find_mode(self.rng)
-        if len(density) <= HESSIAN_LIMIT[method]:
+        needed = method == "laplace" or isinstance(declaration, RatingModel)
+        if len(density) <= (HESSIAN_LIMIT if needed else WHITENING_LIMIT):
             gaussian = gaussian.with_curvature(density)
         while method == "laplace" and (run := self._approximate(quadrature, gaussian)):
             if not quadrature.adjust_to(run.points):
@@ -137,7 +145,9 @@ class _Fitter:
         self, density: Density, gaussian: Gaussian, quadrature: Quadrature | None = None
     ) -> tuple[Run, bool]:
         sampling = self.spec.sampling
-        attempts = [*[nuts.WHITENED] * (gaussian.root is not None), nuts.QUICK, *nuts.CAREFUL]
+        if gaussian.root is None:
+            gaussian = gaussian.with_extremes(density, self.rng)
+        attempts = nuts.ladder(density, gaussian, self.rng)
         while True:
             attempt = attempts[0]
             run = nuts.sample(density, gaussian, sampling, attempt, self.rng, self.progress)

@@ -42,11 +42,21 @@ class Attempt:
 
 
 # Partly centred, and better still whitened by their Hessian, most posteriors are so near a standard
-# normal that a quarter turn of a few steps gives an almost independent draw. Longer paths make
-# means antithetic, which does nothing for the spreads that R-hat also compares.
+# normal that a quarter turn of one step or a few gives an almost independent draw. Longer paths
+# make means antithetic, which does nothing for the spreads that R-hat also compares.
+NORMAL = Attempt(30, 0.6, maxdepth=1, gaussian_step=1.5, least_efficiency=0.15)
 WHITENED = Attempt(60, 0.68, maxdepth=2, gaussian_step=0.8, least_efficiency=0.08)
-QUICK = Attempt(100, 0.75, maxdepth=3, gaussian_step=0.55, least_efficiency=0.06)
+QUICK = Attempt(80, 0.75, maxdepth=3, gaussian_step=0.45, least_efficiency=0.06)
 CAREFUL = (Attempt(150, 0.8), Attempt(300, 0.93), Attempt(400, 0.99, tolerated=0.001))
+_SMOOTH = 0.3  # the roughness at which three in ten such steps are rejected
+
+
+def ladder(density: Density, gaussian: Gaussian, rng: np.random.Generator) -> list[Attempt]:
+    """The attempts that are worth making, the boldest first."""
+    if gaussian.root is None:
+        return [QUICK, *CAREFUL]
+    normal = gaussian.roughness(density, rng) < _SMOOTH
+    return [*[NORMAL] * normal, WHITENED, QUICK, *CAREFUL]
 
 
 def meets_targets(run: Run, sampling: Sampling) -> bool:

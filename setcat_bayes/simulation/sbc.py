@@ -117,7 +117,7 @@ def _steps(location: Floats, spacing: Floats | float) -> Floats:
 def _test(hyper: dict[str, float], rng: np.random.Generator, people: int) -> tuple[dict, Truth]:
     n_items = 10
     a = hyper["slope_mean"] + hyper["slope_sd"] * rng.standard_t(7, n_items)
-    a += 0.6 * np.maximum(a - hyper["slope_mean"], 0) ** 2 / hyper["slope_mean"]
+    a += 0.55 * np.maximum(a - 1.1, 0) ** 2
     location = hyper["intercept_mean"] + hyper["intercept_sd"] * rng.standard_t(7, n_items)
     location *= np.sqrt(0.2 + 0.8 * a**2)
     steps = _steps(location, hyper["step_pattern"] + hyper["step_sd"] * rng.standard_t(7, n_items))

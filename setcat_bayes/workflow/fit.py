@@ -17,6 +17,7 @@ from setcat_bayes.errors import NotConvergedError
 from setcat_bayes.progress import Progress
 from setcat_bayes.scoring import score_persons
 from setcat_bayes.scoring.rating_tables import RatingScores, rating_scores
+from setcat_bayes.scoring.results import NamedTable
 from setcat_bayes.workflow import folder, people, published, wording
 from setcat_bayes.workflow.rehearsal import alongside_compiling
 
@@ -39,6 +40,11 @@ class Fit:
     estimates: dict[str, pd.DataFrame]  # of theta and gamma, in a rating model
     draws: "Callable[[], xr.DataTree]"
     declaration: "Declaration | None" = None
+
+    items = NamedTable()
+    persons = NamedTable()
+    ratees = NamedTable()
+    raters = NamedTable()
 
     @classmethod
     def of(
@@ -169,22 +175,6 @@ class Fit:
             others = "ratees and raters" if self.responses.is_rating else "persons"
             raise AttributeError(f"This calibration has no {name}: it has {others}.")
         return tables[name]
-
-    @property
-    def items(self) -> pd.DataFrame:
-        return self._table("items")
-
-    @property
-    def persons(self) -> pd.DataFrame:
-        return self._table("persons")
-
-    @property
-    def ratees(self) -> pd.DataFrame:
-        return self._table("ratees")
-
-    @property
-    def raters(self) -> pd.DataFrame:
-        return self._table("raters")
 
     @property
     def population(self) -> pd.DataFrame:

@@ -1,7 +1,6 @@
 """Continuous calibration: join a new wave to the earlier data, on the earlier scale."""
 
 from dataclasses import replace
-from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +11,7 @@ from setcat_bayes.calibration.anchors import anchor_bank
 from setcat_bayes.calibration.population import GROUP_IN_WAVE
 from setcat_bayes.calibration.spec import ModelSpec
 from setcat_bayes.data import (
+    ROLES,
     WAVE,
     Factor,
     Responses,
@@ -28,7 +28,6 @@ from setcat_bayes.workflow.fit import Fit
 from setcat_bayes.workflow.published import RETIRED
 
 DRIFT_ALPHA = 0.01
-_ROLES = ("person", "rater", "ratee", "evaluation", "item", "score", "position", "seconds")
 
 
 def update(
@@ -48,17 +47,15 @@ def update(
     """
     before = earlier if isinstance(earlier, Fit) else Fit.load(earlier)
     resolved = ModelSpec.resolve(before.spec, **spec)
-    read = partial(
-        read_responses, responses, items=items, persons=persons, scales=before.bank.scale_of
-    )
-    try:
-        later = read(spec=reading_spec(resolved))
-    except InputError as error:
+    later = read_responses(
+        responses,
+        items=items,
+        persons=persons,
+        scales=before.bank.scale_of,
+        spec=reading_spec(resolved),
         # The first file may have had its own names for the columns, and the wave the standard ones.
-        inherited = dict.fromkeys(set(_ROLES) - set(dict(spec.get("data") or {})))
-        if "has no column" not in str(error):
-            raise
-        later = read(spec=reading_spec(resolved).model_copy(update=inherited))
+        optional_columns=set(ROLES) - set(dict(spec.get("data") or {})),
+    )
     later = later.without(later.item.ids.intersection(resolved.exclude))
     if not later.item.ids.isin(before.bank.items).any():
         raise InputError(

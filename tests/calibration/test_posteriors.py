@@ -16,14 +16,18 @@ pytestmark = pytest.mark.slow
 
 
 def assert_alike(ours, theirs, names, *, mean=0.22, sd=0.17):
-    """Means in posterior SDs and SDs in ratio, to within Monte Carlo error."""
+    """Means in posterior SDs and spreads in ratio, to within Monte Carlo error.
+
+    Spreads are 90% intervals: one visit to a steep item's far tail would move its SD.
+    """
     for name in names:
         a, b = (tree[name].to_numpy() for tree in (ours, theirs))
         a, b = (draws.reshape(draws.shape[0] * draws.shape[1], -1) for draws in (a, b))
         varies = b.std(axis=0) > 1e-9
         a, b = a[:, varies], b[:, varies]
         assert np.abs((a.mean(axis=0) - b.mean(axis=0)) / b.std(axis=0)).max() < mean, name
-        assert np.abs(a.std(axis=0) / b.std(axis=0) - 1).max() < sd, name
+        widths = [np.ptp(np.quantile(draws, [0.05, 0.95], axis=0), axis=0) for draws in (a, b)]
+        assert np.abs(widths[0] / widths[1] - 1).max() < sd, name
 
 
 def textbook_fit(model):
