@@ -182,8 +182,13 @@ class Fit:
 
     @property
     def flagged_items(self) -> list[str]:
-        """The items that the full diagnostics advise leaving out."""
+        """The items with any flag in the full diagnostics."""
         return [item for item in self.diagnostics.flagged_items if item in self._published.items]
+
+    @property
+    def items_to_drop(self) -> list[str]:
+        """The flagged items that the bank is better without."""
+        return [item for item in self.diagnostics.items_to_drop if item in self._published.items]
 
     def refit(self, *, exclude: Iterable[str] = (), progress: bool = True, **changes: Any) -> Self:
         """Calibrate the same responses again, without some items or with other keys of the spec.
