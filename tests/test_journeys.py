@@ -160,6 +160,7 @@ def test_an_assessment_team(setcat):
     items = pool.assign(
         process=["locate", "reason"] * 25,
         text="Which is right?",
+        options="this|that|both|neither",
         codes="A|B|C|D",
         key=rng.choice(list("ABCD"), 50),
     )[journey.tables[0].split("\n")[0].split(",")].set_index("item")
@@ -198,6 +199,7 @@ def test_an_assessment_team(setcat):
     sample["weight"] = rng.uniform(20, 60, 400)
     sample.to_csv("sample.csv", index=False)
     with journey.serve() as client:
+        assert len(rows(client.post("/roster", content=Path("sample.csv").read_bytes()))) == 400
         for person, home, abilities in zip(sample["Student ID"], country, theta, strict=True):
             student = Respondent(truth, abilities, seed=rng)
             session, item = start(client, person=person, covariates={"country": home})
