@@ -106,7 +106,7 @@ def sessions(case: Case, clock: Clock) -> None:
         ("", engine, SESSIONS),
         (
             ", quotas and exposure",
-            clock("an engine with rules", kind, bank, length=length, **rules),
+            clock("AdaptiveTest, RatingCampaign", kind, bank, length=length, **rules),
             50,
         ),
         (", mutual information and EAP", kind(bank, length=length, **other), 50),

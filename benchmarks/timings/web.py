@@ -47,9 +47,9 @@ def _served(test: str, settings: str, clock: Clock) -> Iterator[Caller]:
 
 def calls(case: Case, clock: Clock) -> None:
     case.write()
-    right_or_wrong = (case.bank.n_categories == 2) & (not case.bank.is_rating)
     wording = pd.DataFrame({"item": case.bank.items, "text": "Which is it?"})
-    wording.loc[right_or_wrong, ["options", "key"]] = "this|that|neither", "B"
+    shown = ("no|yes", "") if case.bank.is_rating else ("this|that|neither", "B")
+    wording.loc[case.bank.n_categories == 2, ["options", "key"]] = shown
     wording.to_csv("wording.csv", index=False)
 
     began = time.perf_counter()
