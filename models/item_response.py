@@ -42,7 +42,7 @@ def two_parameter_model(person, item, score, dimension):
             theta = theta @ root.T
 
         slope_mean = pm.LogNormal("slope_mean", 0.1, 0.5)
-        slope_sd = pm.LogNormal("slope_sd", -1, 0.75)
+        slope_sd = pm.LogNormal("slope_sd", -0.9, 0.5)
         w = pm.StudentT("w", nu=7, mu=slope_mean, sigma=slope_sd, shape=n_items)
         a = pm.Deterministic("a", w + 0.55 * pt.maximum(w - 1.1, 0) ** 2)
         intercept_mean = pm.Normal("intercept_mean", 0, 2)

@@ -55,7 +55,7 @@ def _prior(distribution: str, *numbers: float) -> Prior:
 
 DEFAULTS = {
     "slope_mean": _prior("lognormal", 0.1, 0.5),
-    "slope_sd": _prior("lognormal", -1.0, 0.75),
+    "slope_sd": _prior("lognormal", -0.9, 0.5),
     "common_slope": _prior("lognormal", 0.1, 0.5),
     "intercept_mean": _prior("normal", 0, 2),
     "intercept_sd": _prior("lognormal", 0, 0.7),
