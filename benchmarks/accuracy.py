@@ -6,6 +6,7 @@ python benchmarks/accuracy.py drift [--replications N]
 """
 
 import argparse
+import sys
 import tempfile
 from pathlib import Path
 
@@ -55,8 +56,11 @@ def items(options: argparse.Namespace, scratch: Path) -> None:
             truth, posterior = truth.set_index("item").loc[summary.index], fit.draws()["posterior"]
             theirs = pd.DataFrame(np.nan, summary.index, ["a", "b"])
             if options.mirt and n < options.mirt_replications:
-                timed(options.mirt, Path(__file__).with_name("mirt_estimates.py"), folder)
-                theirs = pd.read_csv(folder / "mirt.csv", index_col="item")
+                try:
+                    timed(options.mirt, Path(__file__).with_name("mirt_estimates.py"), folder)
+                    theirs = pd.read_csv(folder / "mirt.csv", index_col="item")
+                except RuntimeError:  # on so few answers its latent covariance can be singular
+                    print(f"mirt failed on {label}, seed {options.seed + n}.", file=sys.stderr)
             a = posterior["a"].to_numpy()
             for name, draws in {"a": a, "b": -posterior["d"].to_numpy()[..., 0] / a}.items():
                 lower, upper = np.quantile(draws, [0.025, 0.975], axis=(0, 1))

@@ -1,6 +1,7 @@
 """Plant faults in the benchmark workloads, calibrate, and count what the flags find.
 
     python benchmarks/faults.py [--raters 3] [--items 5] [--dif 60] [--seed 101] [--method nuts]
+        [--gap 0.5]
 
 Each replication has new items, people and faults. A fault is found when it gets its own word;
 a sound item or rater is a false alarm when it gets any word at all.
@@ -24,7 +25,7 @@ from setcat_bayes.diagnostics import differential_functioning
 WORKLOADS = Path(__file__).resolve().parents[2] / "shared" / "workloads" / "make_workloads.py"
 RATERS_PER_FAULT = 20
 DIF_ITEMS, SPOILT = 12, 3  # items with DIF; miskeyed items, and dependent pairs
-DIF, COUNTRY_GAP, COPIED = 0.8, 0.5, 0.5
+DIF, COPIED = 0.8, 0.5
 
 type Tables = dict[str, pd.DataFrame]
 type Planted = dict[str, tuple[str, str]]  # id to the fault and the word that should name it
@@ -52,21 +53,22 @@ def careless_raters(tables: Tables, rng: np.random.Generator) -> Planted:
 
 
 def true_logits(tables: Tables) -> tuple[np.ndarray, np.ndarray]:
-    """Each answer's logit before any fault, and whether it is from the abler south."""
+    """Each answer's logit before any fault, and whether it is from the south."""
     frame, people = tables["responses"], tables["truth_persons"].set_index("person")
     item = tables["truth_items"].set_index("item").loc[frame["item"]]
     person = people.index.get_indexer(frame["person"])
     theta = people.to_numpy()[person, people.columns.get_indexer(item["dimension"])]
     south = (tables["persons"]["country"] == "south").to_numpy()[person]
-    return (item["a"] * (theta + COUNTRY_GAP * south - item["b1"])).to_numpy(), south
+    return (item["a"] * (theta - item["b1"])).to_numpy(), south
 
 
-def faulty_items(tables: Tables, rng: np.random.Generator) -> Planted:
-    """Two countries of unequal ability answer with DIF; wrong keys and pairs are added."""
+def faulty_items(tables: Tables, rng: np.random.Generator, gap: float) -> Planted:
+    """Two countries, ``gap`` SDs apart, answer with DIF; wrong keys and pairs are added."""
     frame, items = tables["responses"], tables["truth_items"].set_index("item")
     people = tables["truth_persons"].set_index("person")
     south = pd.Series(rng.permutation(len(people)) % 2, people.index)
     tables["persons"] = south.map({0: "north", 1: "south"}).rename("country").reset_index()
+    tables["truth_persons"] = people.add(gap * south, axis=0).reset_index()
 
     # Items ten apart share their booklets, and within a run of fifty their dimension.
     firsts = 50 * np.arange(SPOILT) + rng.integers(0, 40, SPOILT)
@@ -90,13 +92,10 @@ def faulty_items(tables: Tables, rng: np.random.Generator) -> Planted:
     )
 
 
-PLANTERS = {"set_bank": careless_raters, "tks_main": faulty_items}
-
-
-def outcomes(name: str, seed: int, method: str) -> Iterator[dict[str, Any]]:
+def outcomes(name: str, seed: int, method: str, gap: float) -> Iterator[dict[str, Any]]:
     rng = np.random.default_rng(seed)
     tables = workload(name, rng)
-    planted = PLANTERS[name](tables, rng)
+    planted = careless_raters(tables, rng) if name == "set_bank" else faulty_items(tables, rng, gap)
     sides = {"items": tables["items"], "persons": tables.get("persons")}
     fit = sb.calibrate(tables["responses"], **sides, method=method, seed=seed, progress=False)
     print(f"{name}, seed {seed}: {fit!r}", file=sys.stderr, flush=True)
@@ -108,11 +107,11 @@ def outcomes(name: str, seed: int, method: str) -> Iterator[dict[str, Any]]:
             yield {"workload": name, "planted": fault, "seed": seed, "flagged": flagged}
 
 
-def dif_outcomes(seed: int) -> Iterator[dict[str, Any]]:
+def dif_outcomes(seed: int, gap: float) -> Iterator[dict[str, Any]]:
     """DIF in the same data, at the true item values, and by a test that knows the abilities."""
     rng = np.random.default_rng(seed)
     tables = workload("tks_main", rng)
-    planted, items = faulty_items(tables, rng), tables["truth_items"]
+    planted, items = faulty_items(tables, rng, gap), tables["truth_items"]
     word = items["item"].map(lambda item: planted.get(item, (None, ""))[1])
     items = items.assign(a=items["a"].mask(word == "miskeyed", -items["a"]))
     names = tables["truth_persons"].columns[1:]
@@ -156,12 +155,13 @@ def main() -> None:
     parser.add_argument("--dif", type=int, default=60, help="replications at the true values")
     parser.add_argument("--seed", type=int, default=101)
     parser.add_argument("--method", choices=("nuts", "laplace"), default="nuts")
+    parser.add_argument("--gap", type=float, default=0.5, help="between the countries, in SDs")
     options = parser.parse_args()
-    first, method = options.seed, options.method
+    first, method, gap = options.seed, options.method, options.gap
     runs = [
-        *(outcomes("set_bank", first + r, method) for r in range(options.raters)),
-        *(outcomes("tks_main", first + r, method) for r in range(options.items)),
-        *(dif_outcomes(first + r) for r in range(options.dif)),
+        *(outcomes("set_bank", first + r, method, gap) for r in range(options.raters)),
+        *(outcomes("tks_main", first + r, method, gap) for r in range(options.items)),
+        *(dif_outcomes(first + r, gap) for r in range(options.dif)),
     ]
     rows = pd.DataFrame(row for run in runs for row in run)
     print(

@@ -8,7 +8,12 @@ import pytest
 import setcat_bayes as sb
 from models.item_response import two_parameter_model
 from models.rating_scale import rating_scale_model
-from setcat_bayes.simulation import generate_bank, simulate_answers
+from setcat_bayes.simulation import (
+    generate_bank,
+    generate_rating_bank,
+    simulate_answers,
+    simulate_ratings,
+)
 from setcat_bayes.simulation.sbc import simulation_based_calibration, uniformity
 from tests.calibration.cases import mixed_test, ratings
 
@@ -60,6 +65,14 @@ def test_ratings_match_the_textbook_model(interaction):
             gaps = (table[[name, "lower", "upper"]].to_numpy().T - expected) / draws.std(axis=0)
             assert np.abs(gaps[0]).max() < 0.2 and np.abs(gaps).max() < 0.45
             np.testing.assert_allclose(table[f"{name}_sd"], draws.std(axis=0), rtol=0.12)
+
+
+def test_single_steps_on_a_nearly_normal_posterior_match_the_joint_path():
+    responses = simulate_ratings(generate_rating_bank(20, seed=1), 40, 400, seed=2).responses
+    quick, joint = (fit(responses, sampling={"path": path}) for path in ("auto", "joint"))
+    assert quick.sampling["max_depth"] == 1 < joint.sampling["max_depth"]
+    names = ["delta", "tau", "theta", "sigma_gamma", "sigma_theta", "delta_sd"]
+    assert_alike(quick.posterior["posterior"], joint.posterior["posterior"], names)
 
 
 def test_answers_match_the_textbook_model():
