@@ -8,6 +8,10 @@ CANDIDATES := python3.12 python3.13 python3.14 python3.15 python3 python \
 	$(wildcard $(HOME)/.pyenv/versions/3.1[2-5]*/bin/python)
 PYTHON ?= $(shell for p in $(CANDIDATES); do $$p -c '$(SUITABLE)' 2>/dev/null && echo $$p && break; done)
 
+# `jupyter execute` would store the time of day in every cell.
+EXECUTE := import sys, nbclient, nbformat; path = sys.argv[1]; \
+	nbformat.write(nbclient.execute(nbformat.read(path, 4), record_timing=False), path)
+
 .PHONY: demo test test-slow lint notebooks
 
 demo: $(VENV)/.installed
@@ -26,7 +30,7 @@ lint: $(VENV)/.installed-all
 	$(BIN)/lint-imports
 
 notebooks: $(VENV)/.installed-all
-	$(BIN)/jupyter execute --inplace notebooks/*.ipynb
+	cd notebooks && for notebook in *.ipynb; do $(abspath $(BIN))/python -c '$(EXECUTE)' $$notebook || exit; done
 
 $(VENV)/pyvenv.cfg:
 	@test -n "$(PYTHON)" || { echo "setcat-bayes needs Python 3.12 to 3.15 with venv, and none was" \

@@ -5,7 +5,6 @@ from typing import Any
 import numpy as np
 import pymc as pm
 import pytensor.tensor as pt
-from numpy.polynomial.hermite_e import hermegauss
 from scipy import sparse
 
 from setcat_bayes.bank import Parameters
@@ -30,6 +29,7 @@ from setcat_bayes.calibration.spec import ModelSpec
 from setcat_bayes.calibration.steps import Steps
 from setcat_bayes.data import Responses
 from setcat_bayes.errors import InputError
+from setcat_bayes.irt.normal import normal_rule
 
 NODES = (3, 5, 7, 11, 17, 27, 41)  # a rater, by resolution
 STORED_IN_FULL = 2000  # ratees, or sampled raters, of whom every draw is kept
@@ -218,8 +218,8 @@ class RatingModel(Declaration):
     def set_resolution(self, level: int, *, remainder: bool = False) -> bool:
         if level >= len(NODES):
             return False
-        nodes, weights = hermegauss(NODES[level])
-        self._rule.set_value(np.array([nodes, np.log(weights / weights.sum()) + nodes**2 / 2]))
+        nodes, weights = normal_rule(NODES[level])
+        self._rule.set_value(np.array([nodes, np.log(weights) + nodes**2 / 2]))
         return True
 
     def parameters(self, draws: Draws) -> Parameters:

@@ -1,7 +1,6 @@
 """A finished inference as a bank, as estimates of ratees and raters, and as an ArviZ tree."""
 
 import json
-from statistics import NormalDist
 from typing import Any
 
 import numpy as np
@@ -16,8 +15,8 @@ from setcat_bayes.calibration.declaration import Declaration, Floats, Labelled
 from setcat_bayes.calibration.gaussian import on_all_cores
 from setcat_bayes.calibration.inference import Inference
 from setcat_bayes.data import Responses
+from setcat_bayes.irt.normal import Z_95
 
-_Z = NormalDist().inv_cdf(0.975)
 _MOMENT_DRAWS = 400  # that an integrated-out rater's moments are averaged over
 _PRIOR_DRAWS = 200
 
@@ -75,9 +74,9 @@ def _describe(name: str, mean: Floats, square: Floats, cube: Floats) -> pd.DataF
     variance = np.maximum(square - mean**2, 1e-24)
     sd = np.sqrt(variance)
     skew = ((cube - 3 * mean * variance - mean**3) / sd**3).clip(-1.5, 1.5)
-    middle = mean + sd * skew * (_Z**2 - 1) / 6
+    middle = mean + sd * skew * (Z_95**2 - 1) / 6
     return pd.DataFrame(
-        {name: mean, f"{name}_sd": sd, "lower": middle - _Z * sd, "upper": middle + _Z * sd}
+        {name: mean, f"{name}_sd": sd, "lower": middle - Z_95 * sd, "upper": middle + Z_95 * sd}
     )
 
 
