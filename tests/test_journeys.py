@@ -140,7 +140,7 @@ def test_an_evaluation_office(setcat):
     journey.run("update", "--no-report")
     scores = pd.read_csv("autumn/ratees.csv", index_col="ratee").loc[theta.index]
     assert theta.between(scores["lower"], scores["upper"]).sum() >= 10
-    assert pd.read_csv("autumn/items.csv")["drifted"].sum() <= 1  # twelve tests at the 1% level
+    assert pd.read_csv("autumn/items.csv")["drifted"].sum() <= 1  # twelve tests at the 0.5% level
     assert not journey.commands
 
 

@@ -27,7 +27,7 @@ from setcat_bayes.workflow.calibrate import reading_spec
 from setcat_bayes.workflow.fit import Fit
 from setcat_bayes.workflow.published import RETIRED
 
-DRIFT_ALPHA = 0.01
+DRIFT_ALPHA = 0.005  # under one false alarm in a bank of 150 items
 
 
 def update(
