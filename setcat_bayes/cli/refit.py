@@ -21,7 +21,7 @@ def command(
     def refit() -> "sb.Fit":
         earlier = sb.Fit.load(folder)
         flagged = earlier.flagged_items if drop_flagged else []
-        advised = [item for item in flagged if item in earlier.diagnostics.items_to_drop]
+        advised = earlier.items_to_drop if drop_flagged else []
         dropped = dict.fromkeys([*(entries(exclude) or []), *advised])
         say_left_out(dropped, flagged)
         return earlier.refit(exclude=dropped, method=method, seed=seed)

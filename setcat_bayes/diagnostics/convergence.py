@@ -3,13 +3,12 @@
 ArviZ computes the same one parameter at a time, which is too slow to repeat while sampling.
 """
 
-from concurrent.futures import ThreadPoolExecutor
-
 import numpy as np
 from numpy.typing import NDArray
 from scipy import fft, special
 
 from setcat_bayes.bank.parameters import Floats
+from setcat_bayes.scoring.threads import side_by_side
 
 _AT_ONCE = 64  # parameters
 
@@ -36,9 +35,8 @@ def ess_and_rhat(draws: Floats, workers: int = 1) -> tuple[Floats, Floats]:
     result = np.full((2, n_parameters), np.nan)
     varying = np.flatnonzero(np.ptp(draws, axis=(0, 1)) > 1e-12)
     batches = [varying[n : n + _AT_ONCE] for n in range(0, len(varying), _AT_ONCE)]
-    with ThreadPoolExecutor(workers) as pool:
-        for columns, measures in zip(batches, pool.map(measure, batches), strict=True):
-            result[:, columns] = measures
+    for columns, measures in zip(batches, side_by_side(measure, batches, workers), strict=True):
+        result[:, columns] = measures
     return result[0], result[1]
 
 

@@ -4,13 +4,14 @@ import math
 
 import numpy as np
 
+from setcat_bayes.irt.normal import normal_rule
 from setcat_bayes.irt.response import Floats, Indices, fill_probabilities, log_probability
 from setcat_bayes.jit import kernel
 
 _SIZES = (1, 3, 5, 9, 21, 61)
-_RULES = [np.polynomial.hermite_e.hermegauss(size) for size in _SIZES]
+_RULES = [normal_rule(size) for size in _SIZES]
 _NODES = np.concatenate([nodes for nodes, _ in _RULES])
-_WEIGHTS = np.concatenate([weights / weights.sum() for _, weights in _RULES])
+_WEIGHTS = np.concatenate([weights for _, weights in _RULES])
 _STARTS = np.cumsum((0, *_SIZES))
 # The widest belief that each rule serves, as variance times the item's number of steps.
 _SITE_LIMITS = np.array([0.15, 1.0, 3.0, 8.0, 30.0])
